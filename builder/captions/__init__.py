@@ -1,0 +1,1 @@
+"""The annotate stage: text for every row."""

@@ -1,0 +1,40 @@
+"""What became of one source."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+OUTCOMES = "outcomes.jsonl"
+
+
+class SourceError(Exception):
+    """One source cannot be built. `cause` is a short label that failures are counted by."""
+
+    def __init__(self, cause: str, detail: str) -> None:
+        super().__init__(f"{cause}: {detail}")
+        self.cause, self.detail = cause, detail
+
+
+@dataclass
+class Outcome:
+    plan: int
+    index: int  # the source's row in its plan
+    key: int  # the hash of its location
+    source: str
+    collection: str
+    size: int
+    video_id: str | None = None  # None if it failed
+    cause: str | None = None
+    detail: str | None = None
+    duration: float = 0
+    work_seconds: float = 0
+    parts: list[str] = field(default_factory=list)
+    dropped: dict[str, dict[str, int]] = field(default_factory=dict)  # rows by config and reason
+
+    def line(self) -> str:
+        return json.dumps(asdict(self)) + "\n"
+
+
+def read_outcomes(path: Path) -> list[Outcome]:
+    """The whole lines of a file that may have been cut short."""
+    return [Outcome(**json.loads(line)) for line in path.read_bytes().split(b"\n")[:-1] if not line.startswith(b"\0")]

@@ -1,0 +1,72 @@
+"""Parts: immutable files of extracted rows. Media bytes come first, then a JSON index, then its length."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from secrets import token_hex
+from typing import Any, BinaryIO
+
+from reelset.loaders.columns import Config, Row
+
+# A row of the index. Each media cell is [offset, size, extension].
+Entry = dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Media:
+    data: bytes
+    extension: str
+
+
+class PartWriter:
+    """Appends rows to new files in a folder. A file counts only once `close` has returned its name."""
+
+    def __init__(self, folder: Path, prefix: str) -> None:
+        self._folder, self._prefix = folder, prefix
+        self._file: BinaryIO | None = None
+        self._index: dict[str, list[Entry]] = {}
+
+    def add(self, config: Config, row: Row) -> None:
+        if self._file is None:
+            self._file = (self._folder / f"{self._prefix}.{token_hex(6)}.part").open("xb")
+        entry = dict(row)
+        for name, value in row.items():
+            if isinstance(value, Media):
+                entry[name] = [self._file.tell(), len(value.data), value.extension]
+                self._file.write(value.data)
+        self._index.setdefault(config, []).append(entry)
+
+    def close(self) -> list[str]:
+        """Finish the current file, if there is one. Later rows start another."""
+        if (file := self._file) is None:
+            return []
+        index = json.dumps(self._index).encode()
+        with file:
+            file.write(index + len(index).to_bytes(8))
+            file.flush()
+            os.fsync(file.fileno())
+        self._file, self._index = None, {}
+        return [Path(file.name).name]
+
+
+def read_index(part: Path) -> dict[Config, list[Entry]]:
+    with part.open("rb") as file:
+        file.seek(-8, os.SEEK_END)
+        size = int.from_bytes(file.read(8))
+        file.seek(-8 - size, os.SEEK_END)
+        return json.loads(file.read(size))
+
+
+def media_size(entry: Entry) -> int:
+    return sum(value[1] for value in entry.values() if isinstance(value, list))
+
+
+def read_row(part: Path, entry: Entry) -> Row:
+    row = dict(entry)
+    with part.open("rb", buffering=0) as file:
+        for name, value in entry.items():
+            if isinstance(value, list):
+                offset, size, extension = value
+                row[name] = {"bytes": os.pread(file.fileno(), size, offset), "path": f"{entry['id']}.{extension}"}
+    return row

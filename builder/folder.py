@@ -1,0 +1,75 @@
+"""A dataset folder and its work state."""
+
+import json
+from pathlib import Path
+
+from reelset.builder.recipe import Recipe, differences
+from reelset.builder.runner.files import commit, names, replacing
+from reelset.builder.runner.rank import Rank
+from reelset.loaders.errors import ReelsetError
+from reelset.loaders.manifest import MANIFEST, Manifest
+
+WORK = ".reelset"
+
+
+class Folder:
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path).expanduser()
+        self.work = self.path.absolute() / WORK
+        self.plans = self.work / "plans"  # which sources were asked for
+        self.extract = self.work / "extract"  # the board of extraction tasks
+        self.parts = self.work / "parts"  # rows that wait to be packed, by task
+        self.notes = self.work / "notes"  # annotations that wait to be packed, by shard
+        self.removals = self.work / "removals"  # videos that wait to be taken out
+        self.rounds = self.work / "rounds"  # a board for each round of packing
+        self.ledger = self.work / "ledger"  # what became of each source, by round
+        self._started = self.work / "started" / "recipe.json"
+
+    def rank(self) -> Rank:
+        """Join the work on this folder, as a context manager."""
+        return Rank(self.work)
+
+    def manifest(self) -> Manifest:
+        if not self.is_packed() and self._started.exists():
+            raise ReelsetError(f"The build in {self.path} is unfinished. Run the same `reelset build` again.")
+        return Manifest.read(self.path)
+
+    def is_packed(self) -> bool:
+        return (self.path / MANIFEST).is_file()
+
+    def recipe(self) -> Recipe | None:
+        """The recipe that the folder was last built with."""
+        if self.is_packed():
+            return Recipe.model_validate(self.manifest().recipe)
+        return Recipe.model_validate(json.loads(self._started.read_bytes())) if self._started.exists() else None
+
+    def check_is_ours(self) -> None:
+        """Refuse a path that holds anything but a dataset of ours."""
+        if self.path.exists() and not self.path.is_dir():
+            raise ReelsetError(f"{self.path} is a file. Name a new or empty folder for the dataset.")
+        # Listed first: another rank may start the dataset at any moment, and it creates the work state first.
+        entries = [name for name in names(self.path) if name != "lost+found"]
+        if entries and not self.is_packed() and not self._started.exists():
+            raise ReelsetError(
+                f"{self.path} holds other files ({', '.join(entries[:3])}) and is not a reelset dataset. "
+                "Name a new or empty folder."
+            )
+
+    def start(self, rank: Rank, recipe: Recipe) -> None:
+        """Bind the folder to how its rows are extracted and stored, or check that the recipe agrees with that."""
+        if self.recipe() is None:
+            draft = rank.draft()
+            with replacing(draft / self._started.name) as file:
+                file.write_text(recipe.model_dump_json())
+            commit(draft, self._started.parent)
+        bound = self.recipe() or recipe
+        sections = {"extract": True, "pack": {"format"}}
+        old, new = (each.model_dump(mode="json", include=sections) for each in (bound, recipe))  # type: ignore[arg-type]
+        if changed := differences(old, new):
+            raise ReelsetError(
+                f"{self.path} was built with other settings, and rows of two kinds would mix:\n  "
+                + "\n  ".join(changed)
+                + "\nBuild into a new folder, or leave these settings as they were."
+            )
+        if not (ignore := self.work / ".gitignore").exists():
+            ignore.write_text("*\n")

@@ -1,0 +1,48 @@
+"""Which rows go into which shard."""
+
+from pathlib import Path
+
+from reelset.builder.extract.parts import Entry, media_size
+from reelset.builder.pack.shard import ShardJob, Slice
+from reelset.loaders.columns import Config
+from reelset.loaders.formats import shard_format
+from reelset.loaders.manifest import Manifest, shard_path
+
+ROW_OVERHEAD = 1000  # bytes allowed for a row's other columns, a caption among them
+
+
+class Layout:
+    """Fills the last shard of each config and split, then starts new ones. Other shards keep their rows."""
+
+    def __init__(self, manifest: Manifest, shard_bytes: float) -> None:
+        self.jobs: dict[str, ShardJob] = {}
+        self._limit = shard_bytes
+        self._suffix = shard_format(manifest.format).SUFFIX
+        self._old = {shard.path: shard for shard in manifest.shards}
+        # The number and size of the shard being filled. The manifest lists shards in order.
+        self._open: dict[tuple[str, str], tuple[int, int]] = {
+            (shard.config, shard.split): (int(Path(shard.path).stem.rpartition("-")[2]), shard.bytes)
+            for shard in manifest.shards
+        }
+
+    def rewrite(self, path: str) -> ShardJob:
+        old = self._old[path]
+        return self.jobs.setdefault(path, ShardJob(path=path, config=old.config, split=old.split, old=old))
+
+    def place(self, config: Config, split: str, part: str, source: str, entries: list[Entry]) -> list[str]:
+        """Assign a part's rows of one config, and return the shards that got them."""
+        number, size = self._open.get((config, split), (0, 0))
+        spans: dict[int, list[int]] = {}
+        for position, entry in enumerate(entries):
+            needed = media_size(entry) + ROW_OVERHEAD
+            if size and size + needed > self._limit:
+                number, size = number + 1, 0
+            size += needed
+            spans.setdefault(number, [position, position])[1] = position + 1
+        self._open[config, split] = number, size
+        paths = [shard_path(config, split, each, self._suffix) for each in spans]
+        for path, (start, stop) in zip(paths, spans.values(), strict=True):
+            if path not in self.jobs:
+                self.jobs[path] = ShardJob(path=path, config=config, split=split, old=self._old.get(path))
+            self.jobs[path].slices.append(Slice(part, source, start, stop))
+        return paths

@@ -1,0 +1,110 @@
+"""Writing one shard from what it held, new rows and notes."""
+
+import heapq
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel
+from xxhash import xxh3_64_intdigest
+
+from reelset.builder.extract.parts import read_index, read_row
+from reelset.builder.folder import Folder
+from reelset.builder.pack.inbox import read_note
+from reelset.builder.runner.files import sync
+from reelset.loaders.columns import Config, Row
+from reelset.loaders.errors import ReelsetError
+from reelset.loaders.formats import shard_format
+from reelset.loaders.manifest import Filled, Manifest, Shard, sha256
+
+
+class Slice(NamedTuple):
+    """Consecutive rows of one config in a part."""
+
+    part: str
+    source: str
+    start: int
+    stop: int
+
+
+class ShardJob(BaseModel):
+    path: str
+    config: Config
+    split: str
+    old: Shard | None = None
+    slices: list[Slice] = []
+    notes: list[str] = []  # relative to the work folder
+    drop: set[str] = set()  # video ids
+
+
+def mixing_order(row: Row) -> int:
+    """Rows lie in a shard in the order of this hash, so neighbours come from different videos."""
+    return xxh3_64_intdigest(row["id"].encode())
+
+
+def write_shard(folder: Folder, manifest: Manifest, job: ShardJob, target: Path) -> Shard:
+    """Write the job's shard to `target`, and describe it. It may turn out to have no rows."""
+    notes = _Notes(folder, job)
+    rows, seconds = 0, 0.0
+
+    def counted(merged: Iterable[Row]) -> Iterator[Row]:
+        nonlocal rows, seconds
+        for row in merged:
+            rows += 1
+            seconds += row.get("end", 0) - row.get("start", 0)
+            yield notes.apply(row)
+
+    merged = heapq.merge(_old_rows(folder, manifest, job), _new_rows(folder, job), key=mixing_order)
+    shard_format(manifest.format).write(target, manifest.configs[job.config].columns, counted(merged))
+    sync(target)
+    return Shard(
+        path=job.path,
+        config=job.config,
+        split=job.split,
+        rows=rows,
+        bytes=target.stat().st_size,
+        sha256=sha256(target),
+        seconds=round(seconds, 3),
+        filled=notes.filled(),
+    )
+
+
+def _old_rows(folder: Folder, manifest: Manifest, job: ShardJob) -> Iterator[Row]:
+    if job.old:
+        path = folder.path / job.path
+        if sha256(path) != job.old.sha256:  # rewriting it would give the damage a valid checksum
+            raise ReelsetError(f"{path} differs from the manifest. Restore it from a copy, then run this again.")
+        yield from (row for row in shard_format(manifest.format).read(path) if row["video_id"] not in job.drop)
+
+
+def _new_rows(folder: Folder, job: ShardJob) -> Iterator[Row]:
+    entries = [
+        (folder.parts / part, entry | {"source": source})
+        for part, source, start, stop in job.slices
+        for entry in read_index(folder.parts / part)[job.config][start:stop]
+    ]
+    entries.sort(key=lambda found: mixing_order(found[1]))
+    return (read_row(part, entry) for part, entry in entries)
+
+
+class _Notes:
+    def __init__(self, folder: Folder, job: ShardJob) -> None:
+        held = {column: filled.by for column, filled in job.old.filled.items()} if job.old else {}
+        notes = [read_note(folder.work / name) for name in job.notes]
+        self._by = held | {note.column: note.annotator.signature for note in notes}
+        self._kept = {column for column, by in self._by.items() if held.get(column) == by}
+        self._values: dict[str, dict[str, Any]] = {column: {} for column in self._by}
+        self._counts: Counter[str] = Counter()
+        for note in notes:
+            if note.annotator.signature == self._by[note.column]:
+                self._values[note.column].update(note.values)
+
+    def apply(self, row: Row) -> Row:
+        for column, values in self._values.items():
+            row[column] = values.get(row["id"], row.get(column) if column in self._kept else None)
+            self._counts[column] += row[column] is not None
+        return row
+
+    def filled(self) -> dict[str, Filled]:
+        return {column: Filled(by=by, rows=self._counts[column]) for column, by in self._by.items()}

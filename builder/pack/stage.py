@@ -1,0 +1,124 @@
+"""Packing in rounds. A round is planned once, its shards are written by any rank, and then it is committed.
+
+Everything is staged in the work folder first, and the commit is only renames out of there. So it can be
+repeated after a crash, and a rank that wakes up late finds nothing left to rename.
+"""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+
+from reelset.builder.folder import Folder
+from reelset.builder.pack.plan import LEDGER_ROWS, ROUND, TASKS, Round, has_work, plan_round
+from reelset.builder.pack.shard import write_shard
+from reelset.builder.progress import Progress, silent
+from reelset.builder.recipe import Recipe
+from reelset.builder.runner.board import Board
+from reelset.builder.runner.files import names, remove, sync
+from reelset.builder.runner.launch import cores
+from reelset.builder.runner.rank import Rank
+from reelset.cards import render_card
+from reelset.loaders.manifest import CARD, MANIFEST, SOURCES_TABLE, Manifest, Shard
+
+INTERIM_CARD = "interim.md"
+SHARD, SHARD_FACTS = "shard", "shard.json"
+
+
+def pack(folder: Folder, rank: Rank, recipe: Recipe | None = None, progress: Progress = silent) -> Manifest:
+    """Pack all finished extraction tasks, notes and removals, and record `recipe` if one is given."""
+    while True:
+        rounds = names(folder.rounds)
+        if unfinished_round(folder):
+            number = rounds[-1]
+        elif has_work(folder) or not folder.is_packed() or (recipe and recipe != folder.recipe()):
+            number = f"{len(rounds):06d}"
+        else:
+            return folder.manifest()
+        if _Packing(folder, rank, number).run(recipe, progress):
+            recipe = None  # recorded once, or two commands with different recipes would take turns for ever
+
+
+def unfinished_round(folder: Folder) -> bool:
+    return any(not (folder.rounds / last / "done" / "clean").exists() for last in names(folder.rounds)[-1:])
+
+
+class _Packing:
+    def __init__(self, folder: Folder, rank: Rank, number: str) -> None:
+        self._folder, self._number = folder, number
+        self._board = Board(folder.rounds / number, rank)
+        self._plan, self._card = self._board.result("plan"), self._board.result("card")
+
+    def run(self, recipe: Recipe | None, progress: Progress) -> bool:
+        """Help the round to its end, and say whether it recorded the recipe."""
+        board = self._board
+        board.run(["plan"], lambda _, draft: plan_round(self._folder, recipe, draft))
+        try:
+            self._round = Round.model_validate_json((self._plan / ROUND).read_bytes())
+        except FileNotFoundError:  # others have finished it meanwhile
+            board.run(["clean"], lambda *_: None)
+            return False
+        jobs = {Path(job.path).stem: job for job in self._round.jobs}
+
+        def write(task: str, draft: Path) -> None:
+            shard = write_shard(self._folder, self._round.manifest, jobs[task], draft / SHARD)
+            (draft / SHARD_FACTS).write_text(shard.model_dump_json())
+            sync(draft / SHARD_FACTS)
+            progress("pack", len(board.done() & jobs.keys()) + 1, len(jobs), "shards")
+
+        board.run(jobs, write, threads=min(cores(), 8))
+        board.run(["card"], lambda _, draft: self._describe(draft))
+        board.run(["commit"], lambda *_: self._commit())
+        board.run(["clean"], lambda *_: self._clean())
+        return recipe is None or self._round.manifest.recipe == recipe.model_dump(mode="json")
+
+    def _written(self) -> list[Shard]:
+        results = (self._board.result(Path(job.path).stem) for job in self._round.jobs)
+        return [Shard.model_validate_json((result / SHARD_FACTS).read_bytes()) for result in results]
+
+    def _describe(self, draft: Path) -> None:
+        manifest = self._round.manifest.model_copy()
+        shards = {shard.path: shard for shard in (*manifest.shards, *self._written())}
+        manifest.shards = [shard for _, shard in sorted(shards.items()) if shard.rows]
+        used = {filled.by for shard in manifest.shards for filled in shard.filled.values()}
+        manifest.annotators = {key: annotator for key, annotator in sorted(manifest.annotators.items()) if key in used}
+        card = self._folder.path / CARD
+        previous = card.read_text(encoding="utf-8") if card.exists() else None
+        sources = self._plan / SOURCES_TABLE
+        for name, text in {
+            MANIFEST: manifest.to_json(),
+            INTERIM_CARD: render_card(manifest, sources, previous, settled=False),
+            CARD: render_card(manifest, sources, previous),
+        }.items():
+            (draft / name).write_text(text, encoding="utf-8")
+            sync(draft / name)
+        (draft / "done").touch()  # the commit moves the rest away, and an empty result could be replaced
+
+    def _commit(self) -> None:
+        root = self._folder.path
+        _move(self._card / INTERIM_CARD, root / CARD)
+        for shard in self._written():
+            staged = self._board.result(Path(shard.path).stem) / SHARD
+            if shard.rows:
+                _move(staged, root / shard.path)
+            elif staged.exists():
+                (root / shard.path).unlink(missing_ok=True)
+                staged.unlink(missing_ok=True)
+        _move(self._plan / SOURCES_TABLE, root / SOURCES_TABLE)
+        _move(self._plan / LEDGER_ROWS, self._folder.ledger / f"{self._number}.parquet")
+        _move(self._card / MANIFEST, root / MANIFEST)
+        _move(self._card / CARD, root / CARD)
+
+    def _clean(self) -> None:
+        for task in json.loads((self._plan / TASKS).read_bytes()):
+            remove(self._folder.parts / task)
+        for name in self._round.spent:
+            (self._folder.work / name).unlink(missing_ok=True)
+        (self._plan / ROUND).unlink(missing_ok=True)
+
+
+def _move(staged: Path, target: Path) -> None:
+    if staged.exists():
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with suppress(FileNotFoundError):
+            staged.replace(target)
+        sync(target.parent)

@@ -1,0 +1,165 @@
+"""One typed recipe for all stages: a named one, changed by a file and by `key=value` settings."""
+
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any, get_args
+
+import yaml
+from pydantic import BaseModel, Field, ValidationError
+
+from reelset.builder.captions.settings import CaptionSettings
+from reelset.builder.extract.settings import ExtractSettings, Limits
+from reelset.builder.settings import Settings
+from reelset.loaders.columns import FormatName
+from reelset.loaders.errors import ReelsetError, nearest
+
+Changes = Mapping[str, Any] | Iterable[str]
+
+
+class PackSettings(Settings):
+    format: FormatName = "parquet"
+    shard_mb: Annotated[float, Field(gt=0, le=20_000)] = 500
+
+
+class Recipe(Settings):
+    base: str = "default"
+    extract: ExtractSettings = ExtractSettings()
+    limits: Limits = Limits()
+    caption: CaptionSettings = CaptionSettings()
+    pack: PackSettings = PackSettings()
+
+    def changed(self, changes: Changes) -> "Recipe":
+        """A copy with `{"pack.shard_mb": 100}`, the same nested, or `["pack.shard_mb=100"]` applied."""
+        data = self.model_dump(mode="json")
+        for key, value in _flat(changes) if isinstance(changes, Mapping) else map(_assignment, changes):
+            *sections, name = _checked(key).split(".")
+            target = data
+            for section in sections:
+                if not isinstance(target.get(section), dict):
+                    target[section] = {}
+                target = target[section]
+            target[name] = value
+        try:
+            return Recipe.model_validate(data)
+        except ValidationError as error:
+            raise ReelsetError("\n".join(dict.fromkeys(map(_explain, error.errors())))) from None
+
+
+NAMED: dict[str, dict[str, Any]] = {
+    "default": {},
+    "avt": {
+        "extract.configs": ["audio-image-text"],
+        "extract.borders.frames": "middle",
+        "extract.pairs.within": "fragments",
+        "caption.profile": "avt",
+    },
+    "bvd": {
+        "extract.configs": ["video", "audio", "frame"],
+        "extract.scenes": {"min_video_seconds": 10, "max_video_seconds": 1800, "max_seconds": 1800},
+        "extract.video.codec": "h264",
+        "extract.audio": {"needs_clip": True, "max_silence": None},
+        "extract.frame.crop_borders": False,
+        "caption.profile": "bvd",
+    },
+}
+
+
+def load_recipe(recipe: str | Path | Recipe = "default", changes: Changes = ()) -> Recipe:
+    """The recipe of a name, or of a YAML, JSON or TOML file, with changes applied."""
+    if isinstance(recipe, Recipe):
+        return recipe.changed(changes)
+    if (name := str(recipe).lower()) in NAMED:
+        return Recipe(base=name).changed(NAMED[name]).changed(changes)
+    data = _read(Path(recipe))
+    if (base := str(data.pop("base", "default")).lower()) not in NAMED:
+        raise ReelsetError(f"{recipe}: there is no base recipe {base!r}. Did you mean {nearest(base, NAMED)!r}?")
+    return load_recipe(base, data).changed(changes)
+
+
+def differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
+    before = dict(_flat(old))
+    return [f"{key}: {before.get(key)} -> {value}" for key, value in _flat(new) if before.get(key) != value]
+
+
+def _read(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        raise ReelsetError(
+            f"{str(path)!r} is neither a recipe file nor one of {', '.join(NAMED)}. "
+            f"Did you mean {nearest(path.name, NAMED)!r}?"
+        )
+    try:
+        if path.suffix.lower() == ".toml":
+            data = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        else:
+            data = yaml.safe_load(path.read_bytes())
+    except (ValueError, yaml.YAMLError) as error:
+        raise ReelsetError(f"Cannot read the recipe {path}: {error}") from None
+    if not isinstance(data or {}, dict):
+        raise ReelsetError(f"The recipe {path} must hold keys and values, such as `base: avt`.")
+    return {str(key).lower(): value for key, value in (data or {}).items()}
+
+
+def _assignment(text: str) -> tuple[str, Any]:
+    key, equals, value = (part.strip() for part in text.partition("="))
+    if not equals:
+        raise ReelsetError(f"A setting is written key=value, but {text!r} has no '='.")
+    # Validation turns text into numbers and booleans where the key wants them, so prompts stay text.
+    if value.startswith(("[", "{")) and str not in _types(_KEYS.get(key)):
+        try:
+            return key, yaml.safe_load(value)
+        except yaml.YAMLError as error:
+            raise ReelsetError(f"{key}: cannot read {value!r}: {error}") from None
+    return key, None if value == "null" else value
+
+
+def _flat(data: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in data.items():
+        key = f"{prefix}{name}"
+        if isinstance(value, Mapping) and _spelling(key) not in _KEYS:
+            yield from _flat(value, f"{key}.")
+        else:
+            yield key, value
+
+
+def _types(annotation: Any) -> list[Any]:
+    """An annotation and all that is nested in it, with the values of literals."""
+    return [annotation, *(inner for argument in get_args(annotation) for inner in _types(argument))]
+
+
+def _leaves(model: type[BaseModel], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, field in model.model_fields.items():
+        sections = [kind for kind in _types(field.annotation) if isinstance(kind, type) and issubclass(kind, Settings)]
+        if sections:
+            yield from _leaves(sections[0], f"{prefix}{field.alias or name}.")
+        else:
+            yield f"{prefix}{field.alias or name}", field.annotation
+
+
+_KEYS = dict(_leaves(Recipe))
+
+
+def _spelling(key: str) -> str:
+    return key.lower().replace("-", "_")
+
+
+def _checked(key: str) -> str:
+    if (known := _spelling(key)) == "base":
+        raise ReelsetError("`base` cannot be set on its own. Choose a recipe with --recipe.")
+    if known in _KEYS:
+        return known
+    if inside := [valid for valid in _KEYS if valid.startswith(f"{known}.")]:
+        raise ReelsetError(f"{key!r} is a section of the recipe. Set a key in it, such as {inside[0]!r}.")
+    endings = [valid for valid in _KEYS if valid.endswith(f".{known}")]
+    raise ReelsetError(f"The recipe has no key {key!r}. Did you mean {nearest(key, endings or _KEYS)!r}?")
+
+
+def _explain(problem: Mapping[str, Any]) -> str:
+    key = ".".join(part for part in problem["loc"] if isinstance(part, str))
+    if problem["type"] == "value_error":
+        return f"{key}: {problem['ctx']['error']}."
+    message = f"{key} cannot be {problem['input']!r}. {problem['msg']}."
+    choices = [value for value in _types(_KEYS.get(key)) if isinstance(value, str)]
+    if problem["type"] == "literal_error" and choices:
+        message += f" Did you mean {nearest(str(problem['input']), choices)!r}?"
+    return message

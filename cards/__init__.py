@@ -1,0 +1,5 @@
+"""Dataset cards."""
+
+from reelset.cards.card import render_card
+
+__all__ = ["render_card"]

@@ -1,0 +1,1 @@
+"""The `reelset` command: arguments and display."""

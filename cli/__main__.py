@@ -1,0 +1,4 @@
+from reelset.cli.main import main
+
+if __name__ == "__main__":
+    main(prog_name="reelset")

@@ -1,0 +1,47 @@
+"""The entry point: finds the commands, and turns errors and signals into messages."""
+
+import errno
+import pkgutil
+import signal
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from reelset.cli import commands
+from reelset.loaders.errors import ReelsetError
+
+RESUME = "Finished work is kept: run the same command to go on."
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [module.name for module in pkgutil.iter_modules(commands.__path__)]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        return getattr(import_module(f"{commands.__name__}.{cmd_name}"), cmd_name)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+        try:
+            return super().invoke(ctx)
+        except ReelsetError as error:
+            raise click.ClickException(str(error)) from None
+        except KeyboardInterrupt:
+            click.echo(f"\nInterrupted. {RESUME}", err=True)
+            sys.exit(130)
+        except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                raise click.ClickException(f"The disk is full ({error}). Free some space. {RESUME}") from None
+            if error.errno in (errno.EACCES, errno.EROFS, errno.ENOTDIR):
+                raise click.ClickException(str(error)) from None
+            raise
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="reelset")
+def main() -> None:
+    """Turn videos into captioned multimodal datasets. Start with `reelset demo`."""

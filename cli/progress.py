@@ -1,0 +1,49 @@
+"""Progress as a bar on a terminal, and as an occasional plain line in a log."""
+
+import os
+import sys
+import threading
+import time
+from typing import Self
+
+from tqdm import tqdm
+
+LOG_SECONDS = 30
+
+
+class Display:
+    """A `Progress` for the command line. Use it as a context manager."""
+
+    def __init__(self) -> None:
+        self._live = sys.stderr.isatty() and os.environ.get("LOCAL_RANK", "0") == "0"
+        self._lock = threading.Lock()
+        self._stage = ""
+        self._bar: tqdm | None = None
+        self._began = self._logged = 0.0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._bar is not None:
+            self._bar.close()
+
+    def __call__(self, stage: str, done: float, total: float, unit: str) -> None:
+        with self._lock:
+            now = time.monotonic()
+            if stage != self._stage:
+                self.__exit__()
+                self._stage, self._began, self._logged = stage, now, -LOG_SECONDS
+                if self._live:
+                    amounts = "{n_fmt}B/{total_fmt}B" if unit == "B" else "{n:.0f}/{total:.0f} {unit}"
+                    look = "{desc}: {percentage:3.0f}%|{bar}| " + amounts + " [{elapsed}<{remaining}]"
+                    self._bar = tqdm(
+                        desc=stage, total=total, initial=done, unit=unit, unit_scale=True, bar_format=look, miniters=0
+                    )
+            if self._bar is not None:
+                self._bar.total = total
+                self._bar.update(min(done, total) - self._bar.n)
+            elif now - self._logged >= LOG_SECONDS:
+                self._logged = now
+                elapsed = tqdm.format_interval(now - self._began)
+                print(f"{stage}: {int(done):,} of {int(total):,} {unit} after {elapsed}", file=sys.stderr, flush=True)

@@ -1,0 +1,1 @@
+"""The dataset format: schemas, the manifest and shards."""

@@ -1,0 +1,30 @@
+"""The four configs and their columns."""
+
+from typing import Any, Literal, get_args
+
+Config = Literal["audio-image-text", "video", "audio", "frame"]
+CONFIGS: tuple[Config, ...] = get_args(Config)
+
+FormatName = Literal["parquet"]
+
+ColumnType = Literal["string", "float64", "int64", "int32", "bool", "audio", "image", "video"]
+MEDIA_TYPES: tuple[ColumnType, ...] = ("audio", "image", "video")
+
+Columns = dict[str, ColumnType]
+
+# A media cell is {"bytes": ..., "path": "<id>.<extension>"}, as `datasets` stores it.
+Row = dict[str, Any]
+
+_ORIGIN: Columns = {"id": "string", "video_id": "string", "source": "string"}
+_SPAN: Columns = {"start": "float64", "end": "float64"}
+_SIZE: Columns = {"width": "int32", "height": "int32"}
+_BOX: Columns = {"box_left": "int32", "box_top": "int32", "box_width": "int32", "box_height": "int32"}
+
+# What a new dataset starts with. An existing one lists its own columns in its manifest.
+COLUMNS: dict[Config, Columns] = {
+    "audio-image-text": {"audio": "audio", "image": "image", "text": "string", **_ORIGIN, **_SPAN, "time": "float64"},
+    "video": {"video": "video", "text": "string", **_ORIGIN, **_SPAN, **_SIZE, "frames": "int32", "has_audio": "bool"}
+    | _BOX,
+    "audio": {"audio": "audio", "text": "string", **_ORIGIN, **_SPAN},
+    "frame": {"image": "image", "text": "string", **_ORIGIN, "time": "float64", **_SIZE},
+}

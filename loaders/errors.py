@@ -1,0 +1,13 @@
+"""The error that users are meant to read."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class ReelsetError(Exception):
+    """A problem that the user can fix. The message names the cause, and needs no traceback."""
+
+
+def nearest(word: str, choices: Iterable[str]) -> str:
+    """The valid choice that looks most like a mistyped word."""
+    return get_close_matches(word.lower(), list(choices), n=1, cutoff=0)[0]

@@ -1,0 +1,1 @@
+"""Publishing a dataset folder to the Hugging Face Hub."""
