@@ -5,7 +5,7 @@ from typing import Any, Literal, get_args
 Config = Literal["audio-image-text", "video", "audio", "frame"]
 CONFIGS: tuple[Config, ...] = get_args(Config)
 
-FormatName = Literal["parquet"]
+FormatName = Literal["parquet", "webdataset", "arrow"]
 
 ColumnType = Literal["string", "float64", "int64", "int32", "bool", "audio", "image", "video"]
 MEDIA_TYPES: tuple[ColumnType, ...] = ("audio", "image", "video")

@@ -66,6 +66,8 @@ class Manifest(BaseModel):
     annotators: dict[str, Annotator] = {}  # by signature
     sources: SourceCounts = SourceCounts()
     removed: list[str] = []  # ids of videos that were taken out, and stay out
+    derived: list[dict[str, Any]] = []  # for a subset: each step that led to it from a built dataset
+    assets: dict[str, str] = {}  # files that the card shows: SHA-256 by path
     shards: list[Shard] = []
 
     @classmethod
