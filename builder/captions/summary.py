@@ -1,0 +1,31 @@
+"""What a run of the caption stage reports."""
+
+from dataclasses import dataclass, field
+
+from reelset.loaders.columns import Config
+
+
+@dataclass
+class ColumnSummary:
+    config: Config
+    column: str
+    model: str
+    rows: int
+    filled: int  # rows that have a value now, from this run or an earlier one
+    failures: dict[str, int] = field(default_factory=dict)  # by cause
+
+
+@dataclass
+class CaptionSummary:
+    columns: list[ColumnSummary] = field(default_factory=list)
+    seconds: float = 0  # from this rank's first row to its last, without loading models
+    model_seconds: float = 0  # the part of that in which a model was running
+
+    def lines(self) -> list[str]:
+        lines = []
+        for each in self.columns:
+            lines.append(f"{each.config}: {each.filled:,} of {each.rows:,} rows have `{each.column}` from {each.model}")
+            lines += [f"  {rows:,} failed: {cause}" for cause, rows in each.failures.items()]
+        if any(each.filled < each.rows for each in self.columns):
+            lines.append("Rows that failed hold null. Run `reelset caption` again to retry only those.")
+        return lines
