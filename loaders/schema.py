@@ -1,11 +1,15 @@
-"""Columns as Arrow schemas, and rows as Arrow batches."""
+"""Columns as Arrow schemas, and rows in groups."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 import pyarrow as pa
 
 from reelset.loaders.columns import MEDIA_TYPES, Columns, ColumnType, Row
+
+# The least that a reader of media must fetch. Each group adds to a Parquet footer, so smaller is no better.
+GROUP_BYTES = 1_500_000
 
 MEDIA = pa.struct([("bytes", pa.binary()), ("path", pa.string())])
 
@@ -34,16 +38,28 @@ def arrow_schema(columns: Columns) -> pa.Schema:
     return pa.schema(fields, {"huggingface": json.dumps({"info": {"features": features}})})
 
 
-def batches(rows: Iterable[Row], schema: pa.Schema, media_bytes: int) -> Iterator[pa.RecordBatch]:
-    """Group rows into batches that close once they hold `media_bytes` of media."""
-    media = [field.name for field in schema if field.type == MEDIA]
+def card_features(columns: Columns, recipe: Mapping[str, Any] | None = None) -> list[dict[str, Any]]:
+    """Columns in the form of a card's YAML."""
+    return [{"name": name, "dtype": kind} for name, kind in columns.items()]
+
+
+def media_names(columns: Columns) -> list[str]:
+    return [name for name, kind in columns.items() if kind in MEDIA_TYPES]
+
+
+def plain_names(columns: Columns) -> list[str]:
+    return [name for name, kind in columns.items() if kind not in MEDIA_TYPES]
+
+
+def groups(rows: Iterable[Row], media: Sequence[str]) -> Iterator[list[Row]]:
+    """Rows in groups that close once they hold GROUP_BYTES."""
     group: list[Row] = []
     size = 0
     for row in rows:
         group.append(row)
         size += 256 + sum(len(row[name]["bytes"]) for name in media)
-        if size >= media_bytes:
-            yield pa.RecordBatch.from_pylist(group, schema)
+        if size >= GROUP_BYTES:
+            yield group
             group, size = [], 0
     if group:
-        yield pa.RecordBatch.from_pylist(group, schema)
+        yield group
