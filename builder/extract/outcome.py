@@ -1,6 +1,8 @@
 """What became of one source."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -15,6 +17,18 @@ class SourceError(Exception):
         self.cause, self.detail = cause, detail
 
 
+class OutputError(Exception):
+    """The work folder cannot be written. That is no fault of a source, and stops the run."""
+
+
+@contextmanager
+def writing() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise OutputError(error) from error
+
+
 @dataclass
 class Outcome:
     plan: int
@@ -25,11 +39,14 @@ class Outcome:
     size: int
     video_id: str | None = None  # None if it failed
     cause: str | None = None
-    detail: str | None = None
+    detail: str | None = None  # of the failure, or of damage that cost a built video some rows
     duration: float = 0
     work_seconds: float = 0
     parts: list[str] = field(default_factory=list)
     dropped: dict[str, dict[str, int]] = field(default_factory=dict)  # rows by config and reason
+
+    def fail(self, error: SourceError) -> None:
+        self.cause, self.detail, self.parts = error.cause, error.detail, []
 
     def line(self) -> str:
         return json.dumps(asdict(self)) + "\n"

@@ -2,11 +2,13 @@
 
 import json
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from secrets import token_hex
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, Self
 
+from reelset.builder.extract.outcome import writing
 from reelset.loaders.columns import Config, Row
 
 # A row of the index. Each media cell is [offset, size, extension].
@@ -27,6 +29,16 @@ class PartWriter:
         self._file: BinaryIO | None = None
         self._index: dict[str, list[Entry]] = {}
 
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._file:
+            with suppress(OSError):
+                Path(self._file.name).unlink()
+                self._file.close()
+
+    @writing()
     def add(self, config: Config, row: Row) -> None:
         if self._file is None:
             self._file = (self._folder / f"{self._prefix}.{token_hex(6)}.part").open("xb")
@@ -37,6 +49,7 @@ class PartWriter:
                 self._file.write(value.data)
         self._index.setdefault(config, []).append(entry)
 
+    @writing()
     def close(self) -> list[str]:
         """Finish the current file, if there is one. Later rows start another."""
         if (file := self._file) is None:

@@ -62,6 +62,7 @@ class Video(Settings):
 class Audio(Settings):
     codec: Literal["flac", "opus"] = "flac"
     sample_rate: Rate = 48_000
+    window_seconds: Annotated[float, Field(ge=0.1, le=1800)] | None = None
     needs_clip: bool = False
     silence_level: Amplitude = 100
     max_silence: Share | None = 0.9

@@ -8,7 +8,8 @@ from reelset.loaders.columns import Config
 from reelset.loaders.formats import shard_format
 from reelset.loaders.manifest import Manifest, shard_path
 
-ROW_OVERHEAD = 1000  # bytes allowed for a row's other columns, a caption among them
+# Bytes allowed for a row's other columns, a caption among them. A tar adds headers and padding for each file.
+ROW_OVERHEAD = {"parquet": 1000, "arrow": 1000, "webdataset": 5000}
 
 
 class Layout:
@@ -16,7 +17,7 @@ class Layout:
 
     def __init__(self, manifest: Manifest, shard_bytes: float) -> None:
         self.jobs: dict[str, ShardJob] = {}
-        self._limit = shard_bytes
+        self._limit, self._overhead = shard_bytes, ROW_OVERHEAD[manifest.format]
         self._suffix = shard_format(manifest.format).SUFFIX
         self._old = {shard.path: shard for shard in manifest.shards}
         # The number and size of the shard being filled. The manifest lists shards in order.
@@ -34,7 +35,7 @@ class Layout:
         number, size = self._open.get((config, split), (0, 0))
         spans: dict[int, list[int]] = {}
         for position, entry in enumerate(entries):
-            needed = media_size(entry) + ROW_OVERHEAD
+            needed = media_size(entry) + self._overhead
             if size and size + needed > self._limit:
                 number, size = number + 1, 0
             size += needed

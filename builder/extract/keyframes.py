@@ -1,0 +1,76 @@
+"""`frame` rows by the LAION-BVD method: keyframes that differ from the one before and are not black."""
+
+import random
+from typing import Any
+
+import cv2
+import numpy as np
+
+from reelset.builder.extract.consumer import NEVER, Consumer, Video
+from reelset.builder.media.encode import jpeg
+from reelset.builder.media.look import FULL, WHOLE
+from reelset.builder.media.picture import Picture
+from reelset.builder.media.reader import Reader
+
+_BLACK_SHARE = 0.98  # of the pixels, as in FFmpeg's blackdetect
+
+
+class Keyframes(Consumer):
+    def __init__(self, video: Video, reader: Reader | None) -> None:
+        self._video, self._reader, self._settings = video, reader, video.settings.frame
+        self._luma: np.ndarray | None = None
+        self._change = 0.0
+        self._seen = -NEVER
+        self._has_rows = False
+
+    def feed(self, picture: Picture) -> None:
+        if not picture.key:
+            return
+        previous, luma = self._luma, picture.luma()
+        self._luma, self.bookmark = luma, picture
+        if picture.time <= self._seen:
+            return
+        self._seen = picture.time
+        if previous is not None and self._score(luma, previous) <= self._settings.min_scene_score:
+            self._video.drop("frame", "like the keyframe before")
+        elif self._is_black(picture, luma):
+            self._video.drop("frame", "black")
+        else:
+            self._keep(picture)
+
+    def finish(self) -> None:
+        source = self._video.source
+        if self._reader is None or source.picture is None:
+            self._video.drop("frame", "no picture")
+        elif not self._has_rows:
+            time = random.Random(self._video.id).randint(source.picture.start, source.picture.end) - source.origin
+            if picture := self._reader.picture_at(time):
+                self._keep(picture)
+
+    def state(self) -> Any:
+        return self._change, self._seen, self._has_rows
+
+    def restore(self, state: Any) -> None:
+        self._change, self._seen, self._has_rows = state
+
+    def _score(self, luma: np.ndarray, previous: np.ndarray) -> float:
+        """FFmpeg's scene score: the mean change of luma, less what the last step changed too."""
+        if previous.shape != luma.shape:
+            previous = cv2.resize(previous, luma.shape[::-1])
+        before, self._change = self._change, cv2.norm(luma, previous, cv2.NORM_L1) / luma.size
+        return min(self._change, abs(self._change - before)) / 100
+
+    def _is_black(self, picture: Picture, luma: np.ndarray) -> bool:
+        black, white = (0, 255) if picture.look.range == FULL else (16, 235)
+        level = black + self._settings.black_level * (white - black)
+        return bool((luma[::2, ::2] <= int(level)).mean() >= _BLACK_SHARE)
+
+    def _keep(self, picture: Picture) -> None:
+        settings = self._settings
+        box = self._video.borders.of_still(picture) if settings.crop_borders else WHOLE
+        _, _, across, down = box.pixels(*picture.look.size)
+        scale = min(1, settings.short_side / min(across, down))
+        width, height = round(across * scale), round(down * scale)
+        image = jpeg(picture.image(box, (width, height)), settings.quality)
+        self._video.keep("frame", picture.time, image=image, time=picture.time, width=width, height=height)
+        self._has_rows = True

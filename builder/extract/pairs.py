@@ -1,0 +1,96 @@
+"""`audio-image-text` rows by the AVT method: a second of sound with the frame nearest its middle."""
+
+from collections import deque
+from typing import Any
+
+import cv2
+import numpy as np
+
+from reelset.builder.extract.consumer import NEVER, Consumer, Video
+from reelset.builder.media.clock import SLACK, rescale, ticks
+from reelset.builder.media.encode import jpeg, wav
+from reelset.builder.media.picture import Picture
+from reelset.builder.media.sound import Style
+from reelset.loaders.columns import Config
+
+CONFIG: Config = "audio-image-text"
+
+
+class Pairs(Consumer):
+    def __init__(self, video: Video) -> None:
+        self._video, self._settings = video, video.settings.pairs
+        self._length = ticks(self._settings.seconds)
+        self._start = 0  # of the next pair
+        self._passed = 0  # pairs of this fragment that passed the filters
+        self._seen = -NEVER
+        self._nearest: Picture | None = None
+        self._recent: deque[tuple[Picture, np.ndarray]] = deque(maxlen=self._settings.fragment_distance)
+        self.sound_from = 0
+
+    def feed(self, picture: Picture) -> None:
+        breaks = self._starts_fragment(picture) if self._settings.within == "fragments" else picture.cut
+        if picture.time > self._seen:
+            self._seen = picture.time
+            if breaks:
+                self._start, self._passed, self._nearest = picture.time, 0, None
+        while picture.end > self._start:
+            middle = self._start + self._length // 2
+            if self._nearest is None or abs(picture.time - middle) < abs(self._nearest.time - middle) - SLACK:
+                self._nearest = picture
+            if picture.end < self._start + self._length - SLACK:
+                break
+            self._decide(self._nearest)
+            self._start, self._nearest = self._start + self._length, None
+        self.sound_from = self._start - SLACK
+        self.bookmark = self._nearest or picture
+        if self._recent and self._recent[0][0].time < self.bookmark.time:
+            self.bookmark = self._recent[0][0]
+
+    def finish(self) -> None:
+        self.sound_from = NEVER
+
+    def state(self) -> Any:
+        return self._start, self._passed, self._seen
+
+    def restore(self, state: Any) -> None:
+        self._start, self._passed, self._seen = state
+        self.sound_from = self._start - SLACK
+
+    def _starts_fragment(self, picture: Picture) -> bool:
+        image, turn = picture.stored(), picture.look.turn
+        image = turn.undo(self._video.borders.of_video(picture).crop(turn.apply(image)))
+        recent = self._recent
+        if picture.after_gap or not recent or recent[-1][1].shape != image.shape:
+            breaks = True
+        else:
+            earlier = [recent[-1][1], recent[0][1]][: len(recent)]
+            limit = self._settings.fragment_threshold * image.size
+            breaks = any(
+                other.shape == image.shape and cv2.norm(image, other, cv2.NORM_L2SQR) > limit for other in earlier
+            )
+        recent.append((picture, image))
+        return breaks
+
+    def _decide(self, picture: Picture) -> None:
+        video, settings, start = self._video, self._settings, self._start
+        end = start + self._length
+        if video.sound is None or not video.sound.reaches(end - SLACK):
+            return video.drop(CONFIG, "no sound")
+        rate = settings.sample_rate
+        samples = video.sound.read(Style(rate), start, rescale(self._length, rate))[:, 0]
+        if _longest_quiet(samples, settings.silence_level) >= min(len(samples), settings.silence_seconds * rate):
+            return video.drop(CONFIG, "silent")
+        small = picture.look.turn.apply(picture.thumbnail(video.settings.scenes.analysis_width))
+        if video.borders.of_video(picture).crop(small).mean() <= settings.dark_level:
+            return video.drop(CONFIG, "dark")
+        self._passed += 1
+        if (self._passed - 1) % settings.keep_one_in:
+            return video.drop(CONFIG, "spacing")
+        square = video.borders.of_still(picture).square(*picture.look.size)
+        image = jpeg(picture.image(square, (settings.size, settings.size)), settings.quality)
+        video.keep(CONFIG, start, audio=wav(samples, rate), image=image, start=start, end=end, time=picture.time)
+
+
+def _longest_quiet(samples: np.ndarray, level: int) -> int:
+    loud = np.flatnonzero((samples > level) | (samples < -level))
+    return int(np.diff(loud, prepend=-1, append=len(samples)).max()) - 1

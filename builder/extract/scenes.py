@@ -1,0 +1,126 @@
+"""`video` rows by the LAION-BVD method, and the sound rows that share their ids: one for each scene."""
+
+from bisect import bisect_right
+from typing import Any
+
+from reelset.builder.extract.consumer import NEVER, Consumer, Video
+from reelset.builder.extract.motion import Motion
+from reelset.builder.extract.sounds import sound_end, sound_rows, unseen_sound
+from reelset.builder.media.bitstream import Bitstream
+from reelset.builder.media.clip import Clip, Target
+from reelset.builder.media.clock import SECOND, SLACK, ticks
+from reelset.builder.media.look import WHOLE
+from reelset.builder.media.mp4 import mp4
+from reelset.builder.media.picture import Picture
+
+
+class _Piece:
+    """Consecutive pictures of one scene."""
+
+    def __init__(self, first: Picture, motion: Motion, clip: Clip | None) -> None:
+        self.first, self.motion, self.clip = first, motion, clip
+        self.start, self.end = first.time, first.end
+
+    def add(self, picture: Picture, may_be_static: bool) -> None:
+        self.end = picture.end
+        self.motion.feed(picture)
+        if may_be_static and self.motion.is_static:
+            self.clip = None
+        if self.clip:
+            self.clip.add(picture, wanted=self.motion.moves)
+
+
+class Scenes(Consumer):
+    """A scene that is too long is split at a keyframe where it can be, so that no frame needs encoding.
+
+    That keyframe passes before the scene's length is known. So the scene goes on as a second piece from there, and
+    the two are joined again if it ends in time.
+    """
+
+    def __init__(self, video: Video, bitstream: Bitstream | None, sounds: bool) -> None:
+        self._video, self._bitstream, self._sounds = video, bitstream, sounds
+        self._clips = "video" in video.settings.configs
+        self._needs_clip = video.settings.audio.needs_clip
+        self._longest = ticks(video.settings.scenes.max_seconds)
+        self._pieces: list[_Piece] = []
+        self._covered = self.sound_from = 0
+        self._from = -NEVER
+
+    def feed(self, picture: Picture) -> None:
+        if picture.time < self._from:
+            return
+        pieces = self._pieces
+        if picture.cut:
+            self._emit(len(pieces))
+        while pieces and picture.end - pieces[0].start > self._longest + SLACK:
+            self._emit(1)
+        if not pieces or (picture.key and len(pieces) == 1 and self._is_last_chance(pieces[0], picture)):
+            self._open(picture)
+        pieces[-1].add(picture, may_be_static=len(pieces) == 1)
+        self.bookmark, self.sound_from = pieces[0].first, pieces[0].start
+
+    def finish(self) -> None:
+        self._emit(len(self._pieces))
+        self._cover(sound_end(self._video))
+        if not self._video.source.picture:
+            self._video.drop("video", "no picture")
+            if self._sounds and self._needs_clip:
+                self._video.drop("audio", "no picture")
+
+    def state(self) -> Any:
+        return self._pieces[0].start
+
+    def restore(self, state: Any) -> None:
+        self._from = self._covered = self.sound_from = state
+
+    def _is_last_chance(self, piece: _Piece, key: Picture) -> bool:
+        source = self._video.source
+        latest = piece.start + self._longest - min(2 * SECOND, self._longest // 4)  # leave enough for a clip
+        if not source.picture or key.look != piece.first.look or source.duration - piece.start <= self._longest:
+            return False
+        times = source.picture.key_times
+        following = bisect_right(times, key.time + source.origin)
+        is_last = following == len(times) or times[following] - source.origin > latest
+        return is_last and piece.start + self._longest // 2 <= key.time <= latest
+
+    def _open(self, picture: Picture) -> None:
+        video, settings = self._video, self._video.settings.video
+        if not self._pieces:
+            self._cover(picture.time)
+        clip = None
+        if self._clips:
+            box = WHOLE if settings.crop == "none" else video.borders.of_video(picture)
+            clip = Clip(Target.choose(picture.look, box, self._bitstream, settings), settings)
+        judged = self._clips or self._needs_clip
+        self._pieces.append(_Piece(picture, Motion(picture.time, settings.min_motion if judged else 0), clip))
+
+    def _cover(self, until: int) -> None:
+        if self._sounds and not self._needs_clip:
+            unseen_sound(self._video, self, self._covered, min(until, sound_end(self._video)))
+
+    def _emit(self, count: int) -> None:
+        """Make one clip and one sound of the first pieces."""
+        if not count:
+            return
+        pieces, self._pieces[:count] = self._pieces[:count], []
+        start, end = pieces[0].start, pieces[-1].end
+        flaw = pieces[0].motion.flaw or ("static" if end - start > self._longest + SLACK else None)
+        if flaw:
+            self._video.drop("video", flaw)
+        elif self._clips:
+            self._keep_clip(pieces[0].first, [piece.clip for piece in pieces if piece.clip], start, end)
+        if self._sounds and flaw and self._needs_clip:
+            self._video.drop("audio", flaw)
+        elif self._sounds:
+            sound_rows(self._video, start, end)
+        self._covered = end
+
+    def _keep_clip(self, first: Picture, clips: list[Clip], start: int, end: int) -> None:
+        video, target = self._video, clips[0].target
+        samples = [sample for clip in clips for sample in clip.samples()]
+        media, has_audio = mp4(target, samples, start, end, video.source, video.sound)
+        width, height = target.look.size
+        box = video.borders.of_video(first) if video.settings.video.crop == "none" else WHOLE
+        place = dict(zip(("box_left", "box_top", "box_width", "box_height"), box.pixels(width, height), strict=True))
+        facts = {"width": width, "height": height, "frames": len(samples), "has_audio": has_audio}
+        video.keep("video", start, video=media, start=start, end=end, **facts, **place)

@@ -1,0 +1,87 @@
+"""`audio` rows: the sound of each scene, or fixed windows."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from reelset.builder.extract.consumer import Consumer, Video
+from reelset.builder.media.clock import SECOND, SLACK, rescale, ticks
+from reelset.builder.media.encode import compressed
+from reelset.builder.media.picture import Picture
+from reelset.builder.media.sound import Style
+
+_BLOCKS_PER_SECOND = 20
+
+
+def sound_rows(video: Video, start: int, end: int, mark: str = "") -> None:
+    """Keep or drop the sound of a span as one row, or as several if it is longer than a clip may be."""
+    longest = ticks(video.settings.scenes.max_seconds)
+    count = 1 if mark else max(1, -(-(end - start - SLACK) // longest))
+    edges = [start + (end - start) * number // count for number in range(count + 1)]
+    for low, high in pairwise(edges):
+        _sound_row(video, low, high, mark)
+
+
+def _sound_row(video: Video, start: int, end: int, mark: str) -> None:
+    settings = video.settings.audio
+    if video.sound is None or not video.sound.reaches(start + SLACK):
+        return video.drop("audio", "no sound")
+    if not mark and end - start < ticks(video.settings.scenes.min_seconds) - SLACK:
+        return video.drop("audio", "too short")
+    style = Style(settings.sample_rate)
+    samples = video.sound.read(style, start, max(1, rescale(end - start, style.rate)))
+    if settings.max_silence is not None:
+        blocks = np.arange(0, len(samples), style.rate // _BLOCKS_PER_SECOND)
+        highs, lows = (extreme.reduceat(samples[:, 0], blocks) for extreme in (np.maximum, np.minimum))
+        if ((highs <= settings.silence_level) & (lows >= -settings.silence_level)).mean() >= settings.max_silence:
+            return video.drop("audio", "silent")
+    video.keep("audio", start, mark, audio=compressed(samples, style, settings.codec), start=start, end=end)
+
+
+def sound_end(video: Video) -> int:
+    return video.source.sound.end - video.source.origin if video.source.sound else 0
+
+
+def unseen_sound(video: Video, consumer: Consumer, start: int, end: int) -> None:
+    """Rows for sound that has no picture: a sound file, a song that outlasts its cover, a damaged stretch."""
+    longest = ticks(video.settings.scenes.max_seconds)
+    if video.source.picture and end - start < SECOND:
+        return
+    while end - start > SLACK:
+        consumer.sound_from = start
+        video.forget_sound()
+        stop = end if end - start < 2 * longest else start + longest  # the last two rows share what is left
+        sound_rows(video, start, stop)
+        start = stop
+
+
+class Windows(Consumer):
+    """Consecutive windows of one length, whatever the picture does. A "w" keeps their ids apart from clips'."""
+
+    def __init__(self, video: Video, seconds: float) -> None:
+        self._video, self._length = video, ticks(seconds)
+        self.sound_from = 0
+
+    def feed(self, picture: Picture) -> None:
+        self.bookmark = picture
+        self._advance(min(picture.end, sound_end(self._video)))
+
+    def finish(self) -> None:
+        self._advance(sound_end(self._video))
+        if self._video.sound is None:
+            self._video.drop("audio", "no sound")
+        elif sound_end(self._video) - self.sound_from > SECOND // 10:
+            self._video.drop("audio", "shorter than a window")
+
+    def state(self) -> Any:
+        return self.sound_from
+
+    def restore(self, state: Any) -> None:
+        self.sound_from = state
+
+    def _advance(self, until: int) -> None:
+        while (end := self.sound_from + self._length) <= until + SLACK:
+            sound_rows(self._video, self.sound_from, end, mark="w")
+            self.sound_from = end
+            self._video.forget_sound()

@@ -1,0 +1,100 @@
+"""A clip's picture and sound as an MP4 file that starts at zero and carries no tags."""
+
+import io
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import Any
+
+import av
+
+from reelset.builder.extract.parts import Media
+from reelset.builder.media.clip import Sample, Target
+from reelset.builder.media.clock import SECOND, rescale
+from reelset.builder.media.encode import BARE, add_sound_encoder, encode_sound
+from reelset.builder.media.look import Turn
+from reelset.builder.media.sound import Sound, Style
+from reelset.builder.media.source import Coded, Source
+
+_RATE = 120_000  # divides evenly by all common frame rates, NTSC's too
+_WARM_UP = {"aac": 45_000, "opus": 80_000}  # the codecs whose packets are kept, and the ticks they need to settle
+
+
+def mp4(
+    target: Target, samples: list[Sample], start: int, end: int, source: Source, sound: Sound | None
+) -> tuple[Media, bool]:
+    """The file, and whether it has sound."""
+    file = io.BytesIO()
+    with av.open(file, "w", "mp4", container_options=BARE | {"movie_timescale": str(_RATE)}) as container:
+        look = target.look
+        stream: Any = container.add_mux_stream(target.codec, width=look.width, height=look.height)
+        stream.time_base = Fraction(1, _RATE)
+        _describe(stream, target)
+        heard = _sound_packets(container, source, sound, start, end) if sound else []
+        for packet in _picture_packets(stream, samples, start, end, target.codec == "h264"):
+            while heard and heard[-1].pts * float(heard[-1].time_base) <= (packet.dts or 0) / _RATE:
+                container.mux_one(heard.pop())
+            container.mux_one(packet)
+        has_sound = len(container.streams) > 1
+        container.mux(heard[::-1])
+    return Media(file.getvalue(), "mp4"), has_sound
+
+
+def _describe(stream: Any, target: Target) -> None:
+    if target.look.turn != Turn():
+        stream.set_display_matrix(target.look.turn.matrix)
+
+
+def _picture_packets(
+    stream: Any, samples: list[Sample], start: int, end: int, all_sets_first: bool
+) -> Iterator[av.Packet]:
+    shown = [rescale(sample.time - start, _RATE) for sample in samples]
+    slots = [*sorted(shown), rescale(end - start, _RATE)]
+    lead = max(slot - time for slot, time in zip(slots, shown, strict=False))  # decoding runs this far ahead
+    for place, sample in enumerate(samples):
+        data = sample.bitstream.join(sample.packet, sample.headers, sample.opens)
+        if place == 0 and all_sets_first:  # the track's header is made from this packet, and some players read no other
+            data = (
+                b"".join(dict.fromkeys(each.headers for each in samples if each.headers not in (None, sample.headers)))
+                + data
+            )  # type: ignore[misc]
+        packet = _packet(stream, data, shown[place], slots[place + 1] - slots[place], _RATE)
+        packet.dts, packet.is_keyframe = slots[place] - lead, sample.headers is not None
+        yield packet
+
+
+def _sound_packets(container: Any, source: Source, sound: Sound, start: int, end: int) -> list[Any]:
+    """Add the sound track, and return its packets, last first."""
+    packets, unbroken = sound.packets(start, end)
+    if not (packets and source.sound and packets[-1].time + packets[-1].duration > start):
+        return []
+    decoder = sound.stream.codec_context
+    if unbroken and (warm_up := _WARM_UP.get(decoder.codec.canonical_name)):
+        kept = [coded for coded in packets if coded.time + coded.duration > start - warm_up]
+        return list(_copied(container, sound.stream, kept, start, end))[::-1]
+    style = Style(
+        44_100 if decoder.sample_rate == 44_100 else 48_000, "mono" if decoder.layout.nb_channels == 1 else "stereo"
+    )
+    again = source.reopen(source.sound)
+    with again.container:
+        samples = Sound(again, iter(packets), [style], False).read(style, start, rescale(end - start, style.rate))
+    stream = add_sound_encoder(container, "aac", style, {"aac_coder": "fast", "b": 64_000 * samples.shape[1]})
+    return encode_sound(stream, samples, style)[::-1]
+
+
+def _copied(container: Any, template: Any, packets: list[Coded], start: int, end: int) -> Iterator[av.Packet]:
+    """Packets before zero are warm-up: the edit list hides them, to the sample."""
+    stream = container.add_stream_from_template(template)
+    rate = template.codec_context.sample_rate
+    stream.time_base = Fraction(1, rate)
+    times = [rescale(coded.time - start, rate) for coded in packets]
+    times.append(rescale(min(end, packets[-1].time + (packets[-1].duration or SECOND)) - start, rate))
+    for place, coded in enumerate(packets):
+        times[place + 1] = max(times[place + 1], times[place] + 1)
+        yield _packet(stream, bytes(coded.packet), times[place], times[place + 1] - times[place], rate)
+
+
+def _packet(stream: Any, data: bytes, time: int, duration: int, rate: int) -> av.Packet:
+    packet: av.Packet = av.Packet(data)
+    packet.stream, packet.time_base = stream, Fraction(1, rate)
+    packet.pts, packet.dts, packet.duration, packet.is_keyframe = time, time, duration, True
+    return packet

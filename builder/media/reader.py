@@ -1,0 +1,226 @@
+"""The one decode of a video's picture: undamaged frames in order, each with its true time."""
+
+from bisect import bisect_left
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import chain, groupby
+from typing import Any
+
+import av
+from av.video.frame import PictureType
+
+from reelset.builder.media.bitstream import Bitstream
+from reelset.builder.media.clock import SECOND
+from reelset.builder.media.container import check_size, complaints
+from reelset.builder.media.look import Look, Turn, filter_graph
+from reelset.builder.media.picture import Picture
+from reelset.builder.media.source import Coded, Source
+from reelset.builder.media.survey import Track
+
+_LONGEST_REORDER = 32  # packets; H.264 and HEVC allow 16 frames, each of up to two fields
+_SHORTEST_FRAME = 100  # ticks
+
+
+class _Damage(Exception):
+    """Packets from this serial up to the next keyframe cannot be trusted."""
+
+    def __init__(self, serial: int, reason: str) -> None:
+        self.serial, self.reason = serial, reason
+
+
+class Reader:
+    def __init__(self, source: Source, track: Track) -> None:
+        self._source, self._track = source, track
+        stream = track.stream
+        self.bitstream = Bitstream.of(stream)
+        self.damage: str | None = None  # the first sign of it
+        self._turn = Turn.of(stream)
+        self._shape = float(stream.sample_aspect_ratio or 1)
+        self._container_sets_shape = self._shape != float(stream.codec_context.sample_aspect_ratio or 1)
+        self._stored: tuple[Any, ...] = ()
+        self._look: Look
+        # Frames are reordered but their packets' times are not (AVI, raw streams): times go by place in the output.
+        self._delay = stream.video_delay if track.in_order else 0
+
+    def pictures(self, needed_from: int = 0) -> Iterator[Picture]:
+        """All pictures from one before `needed_from` on. Earlier packets are skipped, which needs no seeking."""
+        track = self._track
+        key = bisect_left(track.key_times, needed_from + self._source.origin) - 2
+        first = track.key_serials[key] if key > 0 and not self._delay else 0
+        stream = self._source.reopen(track)
+        with stream.container:
+            packets = (coded for coded in self._packets(stream) if coded.serial >= first)
+            yield from _deinterlaced(self._survive(self._decoder(stream), packets))
+
+    def keyframes(self, needed_from: int = 0) -> Iterator[Picture]:
+        """The key pictures that `pictures` gives, decoding no others unless they are needed."""
+        interlaced = next((picture.look.interlaced for picture in self.samples()), True)
+        if interlaced or self._delay or self._source.damaged:
+            yield from (picture for picture in self.pictures(needed_from) if picture.key)
+            return
+        stream = self._source.reopen(self._track)
+        with stream.container:
+            packets = self._source.packets(self._track, stream)
+            keys = (coded for coded in packets if coded.packet.is_keyframe and coded.time >= needed_from)
+            yield from self._alone(self._decoder(stream), keys)
+
+    def samples(self) -> Iterator[Picture]:
+        """A few keyframes from all over the video, the later ones first. Their times mean nothing."""
+        packets = (Coded(packet, 0, 0, 0) for packet in reversed(self._track.key_samples))
+        return self._alone(self._decoder(self._track.stream), packets)
+
+    def picture_at(self, time: int) -> Picture | None:
+        """The picture on show at a time, or failing that the nearest that can be decoded."""
+        found = None
+        for found in self.pictures(time):
+            if found.end > time:
+                break
+        return found
+
+    def _packets(self, stream: Any) -> Iterator[Coded]:
+        headers = self.bitstream.headers() if self.bitstream else None
+        for coded in self._source.packets(self._track, stream):
+            if headers and coded.packet.is_keyframe:
+                coded.headers = headers(coded.packet)
+            yield coded
+
+    def _decoder(self, stream: Any) -> Any:
+        decoder = stream.codec_context
+        if not decoder.is_open:
+            decoder.thread_count = 1  # with threads, FFmpeg reports damage late, or not at all
+            decoder.options = {"max_pixels": self._source.max_pixels, "err_detect": "crccheck+bitstream+buffer"}
+        return decoder
+
+    def _alone(self, decoder: Any, keys: Iterable[Coded]) -> Iterator[Picture]:
+        for coded in keys:
+            try:
+                frames = [*self._decode(decoder, coded), *self._decode(decoder, None)]
+            except _Damage as damage:
+                frames, self.damage = [], self.damage or damage.reason
+            decoder.flush_buffers()
+            if frames and (picture := self._picture(decoder, frames[0], coded)).key:
+                yield picture
+
+    def _survive(self, decoder: Any, packets: Iterator[Coded]) -> Iterator[Picture]:
+        """Decode, and after damage start afresh at the next keyframe."""
+        again: list[Coded] = []
+        shown_until = -SECOND
+        while True:
+            recent: deque[Coded] = deque(maxlen=_LONGEST_REORDER)
+            replay = iter(again)
+            try:
+                for picture in self._run(decoder, self._from_keyframe(chain(replay, packets), recent), shown_until):
+                    shown_until = picture.end
+                    yield picture
+                return
+            except _Damage as damage:
+                self.damage = self.damage or damage.reason
+                again = [*(coded for coded in recent if coded.serial > damage.serial), *replay]
+                decoder.flush_buffers()
+
+    def _from_keyframe(self, packets: Iterator[Coded], recent: deque[Coded]) -> Iterator[Coded]:
+        """Skip to a keyframe, and past the pictures after it that lean on the group before it."""
+        first = next((coded for coded in packets if coded.packet.is_keyframe or not self._track.key_serials), None)
+        if first is None:
+            return
+        yield first
+        leading = True
+        for coded in packets:
+            leading = leading and coded.time < first.time and not coded.packet.is_keyframe
+            if not leading:
+                recent.append(coded)
+                yield coded
+
+    def _run(self, decoder: Any, packets: Iterator[Coded], not_before: int) -> Iterator[Picture]:
+        """Pictures up to the end or to damage. Each is held until all that it may depend on has proved sound."""
+        flight: dict[int, Coded] = {}  # sent to the decoder and not yet shown, in decode order
+        slots: deque[tuple[int, int]] = deque()  # serials and times, where times go by place
+        held: list[Picture] = []
+        last: Picture | None = None
+        newest = -1
+        for coded in chain(packets, [None]):
+            if coded and not coded.packet.is_discard:
+                flight[coded.serial] = coded
+                if self._delay:
+                    slots.append((coded.serial, coded.time))
+            for frame in self._decode(decoder, coded):
+                if (own := flight.pop(frame.pts, None)) is None:  # a second frame from one packet
+                    if last is None:
+                        continue
+                    own = Coded(av.Packet(), -2, last.end, last.coded.duration)
+                elif self._delay:
+                    while len(slots) > 1 and slots[0][0] < own.serial - self._delay:
+                        slots.popleft()
+                    own.time = slots.popleft()[1] if slots else own.time
+                picture = self._picture(decoder, frame, own)
+                picture.time = own.time = max(own.time, last.time + _SHORTEST_FRAME if last else not_before)
+                picture.end = picture.time + (own.duration or (picture.time - last.time if last else SECOND // 25))
+                if last is None:
+                    picture.after_gap = True
+                elif self._source.damaged and picture.time - last.time > 1.6 * (last.end - last.time) + 1000:
+                    raise _Damage(own.serial - picture.key, "packets are missing")
+                else:
+                    last.end = picture.time
+                    if last.closes is not None:
+                        yield from held
+                        held = []
+                newest = max(newest, own.serial)
+                while flight and (oldest := next(iter(flight))) < newest and self._is_lost(flight[oldest], own):
+                    del flight[oldest]
+                if not flight or next(iter(flight)) > newest:
+                    picture.closes = newest
+                held.append(last := picture)
+        yield from held
+
+    def _is_lost(self, waiting: Coded, shown: Coded) -> bool:
+        """Whether a packet holds no picture of its own: a second field, or a frame that is only a reference."""
+        return waiting.serial < shown.serial - _LONGEST_REORDER or (not self._delay and waiting.time <= shown.time)
+
+    def _decode(self, decoder: Any, coded: Coded | None) -> list[av.VideoFrame]:
+        serial = coded.serial if coded else self._track.count
+        if coded:
+            if coded.packet.is_corrupt:
+                raise _Damage(serial, "a packet is cut short or has lost data")
+            coded.packet.pts = serial  # the decoder hands this back with the frame
+        with av.logging.Capture() as log:
+            try:
+                frames = decoder.decode(coded.packet if coded else None)
+            except av.FFmpegError as error:
+                if isinstance(error, MemoryError):
+                    raise
+                check_size(said := complaints(log))
+                raise _Damage(serial, said[0] if said else error.strerror or "") from None
+        if log and (said := complaints(log)):
+            raise _Damage(serial, said[0])
+        for frame in frames:
+            if frame.is_corrupt:
+                raise _Damage(serial if frame.pts is None else frame.pts, "the decoder had to conceal errors")
+        return frames
+
+    def _picture(self, decoder: Any, frame: av.VideoFrame, coded: Coded) -> Picture:
+        colours = frame.colorspace, frame.color_range, frame.color_trc, frame.color_primaries
+        stored = (frame.width, frame.height, frame.format.name, *colours, frame.interlaced_frame)
+        if stored != self._stored:
+            shape = self._shape if self._container_sets_shape else float(decoder.sample_aspect_ratio or 1)
+            shape = shape if 0.1 < shape < 10 and abs(shape - 1) * frame.width >= 1 else 1
+            self._stored, self._look = stored, Look(*stored, shape, self._turn)
+        key = coded.packet.is_keyframe and frame.pict_type in (PictureType.I, PictureType.NONE)
+        return Picture(frame, self._look, coded, coded.time, coded.time + coded.duration, key)
+
+
+def _deinterlaced(pictures: Iterator[Picture]) -> Iterator[Picture]:
+    """Replace interlaced frames by their first field, filled in from its neighbours."""
+    for look, run in groupby(pictures, lambda picture: picture.look):
+        if not look.interlaced or min(look.width, look.height) < 8:
+            yield from run
+            continue
+        graph = filter_graph(look, [("bwdif", "mode=send_frame"), ("format", look.format)])
+        waiting: Picture | None = None
+        for picture in chain(run, [None]):  # the filter is one frame behind
+            if picture:
+                picture.frame.pts = picture.time
+            graph.vpush(picture.frame if picture else None)
+            if waiting:
+                waiting.frame = graph.vpull()
+                yield waiting
+            waiting = picture

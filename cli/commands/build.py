@@ -1,0 +1,42 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from reelset.cli import options
+
+
+@click.command(cls=options.Command)
+@click.argument("sources", nargs=-1, metavar="SOURCE...", type=click.Path(readable=False))
+@click.option("-o", "--output", required=True, metavar="DIR", type=click.Path(), help="The dataset's folder.")
+@options.configs
+@click.option("--recipe", metavar="NAME|FILE", help="default, avt, bvd or a file. A folder keeps the one it has.")
+@options.settings
+@click.option("--format", metavar="FORMAT", help="parquet (the default), webdataset or arrow.")
+@click.option("--captions/--no-captions", default=True, help="Write each row's text with models (the default).")
+@click.option("--workers", type=click.IntRange(1), metavar="N", help="Decoding processes. Default: one for each core.")
+@click.option("--retry-failed", is_flag=True, help="Try the sources that failed again.")
+@click.option("--sample", type=click.IntRange(1), metavar="N", help="Build a random N sources, and project the whole.")
+@click.option("--seed", default=0, help="The seed of --sample.")
+@click.option("--root", type=click.Path(exists=True, file_okay=False, path_type=Path), help="Where a list's paths lie.")
+def build(sources: tuple[str, ...], output: str, **choices: Any) -> None:
+    """Build a dataset from files, folders, globs or lists.
+
+    Run it again to resume, or to add sources. With no SOURCE it only resumes.
+    """
+    from reelset.builder import building
+    from reelset.builder.runner.launch import cores, local_rank
+    from reelset.cli.progress import Display
+    from reelset.cli.summary import build_lines
+
+    def show(summary: building.BuildSummary) -> None:
+        if local_rank() == 0:
+            click.echo("\n".join(build_lines(summary, output, choices["workers"] or cores())))
+
+    try:
+        with Display() as progress:
+            summary = building.build(sources, output, progress=progress, **choices)
+    except building.NothingBuilt as error:
+        show(error.summary)
+        raise
+    show(summary)

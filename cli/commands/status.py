@@ -1,0 +1,19 @@
+from pathlib import Path
+
+import click
+
+from reelset.cli import options
+
+
+@click.command()
+@options.dataset
+@click.option("--all", "everything", is_flag=True, help="List every failed source, not only the first of each cause.")
+@options.as_json
+def status(folder: Path, everything: bool, as_json: bool) -> None:
+    """Show a build's progress, rows and failures."""
+    from reelset.builder import inspection
+    from reelset.cli.summary import status_lines
+
+    found = inspection.status(folder, None if everything else inspection.EXAMPLES)
+    lines = [*status_lines(found, None), *(f"{config}: {n:,} without text" for config, n in found.uncaptioned.items())]
+    click.echo(found.model_dump_json(indent=1) if as_json else "\n".join(lines))

@@ -1,0 +1,22 @@
+import sys
+from pathlib import Path
+
+import click
+
+from reelset.cli import options
+
+
+@click.command()
+@options.dataset
+@options.as_json
+def verify(folder: Path, as_json: bool) -> None:
+    """Check a dataset's files against its manifest."""
+    from reelset.builder import inspection
+    from reelset.cli.progress import Display
+    from reelset.cli.summary import counted
+
+    with Display() as progress:
+        found = inspection.verify(folder, progress)
+    whole = f"Whole: {counted(found.rows, 'row')} in {counted(found.shards, 'shard')}."
+    click.echo(found.model_dump_json(indent=1) if as_json else "\n".join(found.problems) or whole)
+    sys.exit(0 if found.ok else 1)

@@ -1,0 +1,75 @@
+"""What `build` and `status` print."""
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from reelset.builder.building import BuildSummary
+    from reelset.builder.inspection import Status
+
+
+def size(count: float) -> str:
+    for unit in ("B", "kB", "MB", "GB", "TB"):
+        if count < 1000:
+            return f"{count:.3g} {unit}" if count < 100 else f"{count:.0f} {unit}"
+        count /= 1000
+    return f"{count:,.1f} PB"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def printable(text: str) -> str:
+    """File names come from strangers, and must not steer the terminal."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+
+
+def _tally(counts: Mapping[str, int]) -> str:
+    return ", ".join(
+        f"{printable(name)} {count:,}" for name, count in sorted(counts.items(), key=lambda item: -item[1])
+    )
+
+
+def status_lines(status: "Status", examples: int | None) -> Iterator[str]:
+    notes = {
+        "gave rows": status.videos,
+        "waiting": status.waiting,
+        "identical to another": status.duplicates,
+        "partly damaged": status.damaged,
+        "failed": sum(status.failed.values()),
+    }
+    yield f"{counted(status.sources, 'source')}: " + ", ".join(f"{n:,} {note}" for note, n in notes.items() if n)
+    for cause, count in (*status.failed.items(), *[("partly damaged", status.damaged)] * bool(status.damaged)):
+        yield f"  {cause}: {count:,}"
+        for problem in [each for each in status.problems if each.cause == cause][:examples]:
+            yield "    " + printable(f"{problem.source}: {problem.detail}")
+    if status.rows:
+        yield f"\n{'config':<17}{'kept':>10}{'dropped':>10}  reasons"
+    for config, rows in status.rows.items():
+        dropped = status.dropped[config]
+        yield f"{config:<17}{rows:>10,}{sum(dropped.values()):>10,}  {_tally(dropped)}".rstrip()
+    for config in (config for config, rows in status.rows.items() if not rows):
+        why = f"all were dropped ({_tally(status.dropped[config])})" if status.dropped[config] else "no source had any"
+        yield f"{config} is left out, as it has no rows: {why}."
+    if status.shards:
+        yield f"\n{counted(status.shards, 'shard')}, {size(status.bytes)}"
+    if not status.finished:
+        yield "Unfinished: it is still running, or `reelset build` will resume it."
+
+
+def build_lines(summary: "BuildSummary", folder: str, workers: int) -> Iterator[str]:
+    yield from status_lines(summary.status, examples=3)
+    if summary.ignored:
+        yield f"Skipped files that are not video or sound: {_tally(summary.ignored)}"
+    if summary.captions:
+        yield from summary.captions.lines()
+    elif summary.status.uncaptioned:
+        yield f"{counted(sum(summary.status.uncaptioned.values()), 'row')} without text: `reelset caption` adds it."
+    if whole := summary.projection:
+        yield f"\nProjected from {whole.sampled:,} of {counted(whole.sources, 'source')}:"
+        yield f"  rows: {_tally(whole.rows)}"
+        yield f"  disk: {size(whole.bytes)}"
+        yield f"  extraction: {whole.worker_hours:.3g} worker hours, or {whole.worker_hours / workers:.3g} hours here"
+    if first := next((config for config, rows in summary.status.rows.items() if rows), None):
+        yield f'Load it with datasets.load_dataset({folder!r}, {first!r}, split="train")'.replace("'", '"')
