@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from reelset.loaders.columns import Columns
+
 OUTCOMES = "outcomes.jsonl"
 
 
@@ -43,6 +45,8 @@ class Outcome:
     duration: float = 0
     work_seconds: float = 0
     parts: list[str] = field(default_factory=list)
+    columns: Columns = field(default_factory=dict)  # those of its rows beyond the standard ones
+    license: str | None = None
     dropped: dict[str, dict[str, int]] = field(default_factory=dict)  # rows by config and reason
 
     def fail(self, error: SourceError) -> None:

@@ -65,10 +65,9 @@ def extract_video(
         for consumer in video.consumers:
             consumer.finish()
         outcome.parts += parts.close()
-    if reader and reader.damage:
-        if not outcome.parts:
-            raise SourceError("damaged", reader.damage)
-        outcome.detail = reader.damage
+    outcome.detail = (reader and reader.damage) or source.damage
+    if outcome.detail and not outcome.parts:
+        raise SourceError("damaged", outcome.detail)
     outcome.video_id, outcome.duration = video.id, source.duration / SECOND
     outcome.dropped = {config: dict(reasons) for config, reasons in video.dropped.items()}
 

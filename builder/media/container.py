@@ -21,7 +21,8 @@ _HARMLESS = re.compile(r"SEI|mmco|reference frames .* exceeds max|VUI|Opus packe
 # FFmpeg reports much damage only in its log, so the log is collected for `complaints`, and never printed.
 av.logging.set_level(av.logging.ERROR)
 av.logging.set_skip_repeated(False)
-logging.getLogger("libav").disabled = True
+logging.getLogger("libav").addHandler(logging.NullHandler())
+logging.getLogger("libav").propagate = False
 
 
 def complaints(log: list[tuple[int, str, str]]) -> list[str]:
@@ -29,7 +30,8 @@ def complaints(log: list[tuple[int, str, str]]) -> list[str]:
     return [message.strip() for _, _, message in log if not _HARMLESS.search(message)]
 
 
-def open_input(path: str, max_pixels: int) -> InputContainer:
+def open_input(path: str, max_pixels: int) -> tuple[InputContainer, list[str]]:
+    """The container, and what FFmpeg found wrong with the packets that it read to probe it."""
     guards = {"format_whitelist": FORMATS, "protocol_whitelist": "file"}
     with av.logging.Capture() as log:
         try:
@@ -41,7 +43,7 @@ def open_input(path: str, max_pixels: int) -> InputContainer:
                 raise SourceError("not a video", f"its format, {log[0][1]}, is not one that reelset reads") from None
             raise SourceError("not a video", "; ".join([*said[:2], error.strerror or ""])) from None
     check_size(complaints(log))
-    return container
+    return container, complaints([entry for entry in log if entry[1] == container.format.name])
 
 
 def check_size(said: list[str]) -> None:

@@ -1,5 +1,6 @@
 """Video encoders: quick ones for the edges of a copied clip, and the recipe's for whole clips."""
 
+import io
 import os
 from fractions import Fraction
 from typing import Any, get_args
@@ -9,7 +10,7 @@ import av
 from reelset.builder.extract.settings import Video
 from reelset.builder.media.bitstream import Codec
 from reelset.builder.media.clock import SECOND
-from reelset.builder.media.look import Look
+from reelset.builder.media.look import Look, Turn
 
 os.environ.setdefault("SVT_LOG", "1")  # SVT-AV1 prints its settings unless told to print errors only
 
@@ -42,9 +43,7 @@ def open_encoder(codec: Codec, look: Look, frame_ticks: int, settings: Video | N
     """An encoder for frames of a look. Without settings it is for an edge."""
     name, options = _whole(codec, settings) if settings else _edge(codec)
     encoder: Any = av.CodecContext.create(name, "w")
-    encoder.width, encoder.height, encoder.pix_fmt = look.width, look.height, look.format
-    encoder.colorspace, encoder.color_range = look.matrix, look.range
-    encoder.color_trc, encoder.color_primaries = look.transfer, look.primaries
+    _describe(encoder, look)
     encoder.time_base = Fraction(1, SECOND)
     encoder.framerate = Fraction(min(240, max(1, round(SECOND / frame_ticks))))
     encoder.bit_rate = 0
@@ -52,3 +51,19 @@ def open_encoder(codec: Codec, look: Look, frame_ticks: int, settings: Video | N
     encoder.thread_count = 1  # the same bytes on every machine
     encoder.options = options
     return encoder
+
+
+def add_video_stream(container: Any, codec: Codec, look: Look) -> Any:
+    """A stream for ready packets. `add_stream` would start an encoder, and `add_mux_stream` takes no colours."""
+    with av.open(io.BytesIO(), "w", "mp4") as scratch:
+        stream = container.add_stream_from_template(scratch.add_stream(_edge(codec)[0]))
+    _describe(stream.codec_context, look)
+    if look.turn != Turn():
+        stream.set_display_matrix(look.turn.matrix)
+    return stream
+
+
+def _describe(context: Any, look: Look) -> None:
+    context.width, context.height, context.pix_fmt = look.width, look.height, look.format
+    context.colorspace, context.color_range = look.matrix, look.range
+    context.color_trc, context.color_primaries = look.transfer, look.primaries

@@ -11,7 +11,7 @@ from reelset.builder.extract.parts import Media
 from reelset.builder.media.clip import Sample, Target
 from reelset.builder.media.clock import SECOND, rescale
 from reelset.builder.media.encode import BARE, add_sound_encoder, encode_sound
-from reelset.builder.media.look import Turn
+from reelset.builder.media.encoders import add_video_stream
 from reelset.builder.media.sound import Sound, Style
 from reelset.builder.media.source import Coded, Source
 
@@ -25,10 +25,8 @@ def mp4(
     """The file, and whether it has sound."""
     file = io.BytesIO()
     with av.open(file, "w", "mp4", container_options=BARE | {"movie_timescale": str(_RATE)}) as container:
-        look = target.look
-        stream: Any = container.add_mux_stream(target.codec, width=look.width, height=look.height)
+        stream = add_video_stream(container, target.codec, target.look)
         stream.time_base = Fraction(1, _RATE)
-        _describe(stream, target)
         heard = _sound_packets(container, source, sound, start, end) if sound else []
         for packet in _picture_packets(stream, samples, start, end, target.codec == "h264"):
             while heard and heard[-1].pts * float(heard[-1].time_base) <= (packet.dts or 0) / _RATE:
@@ -37,11 +35,6 @@ def mp4(
         has_sound = len(container.streams) > 1
         container.mux(heard[::-1])
     return Media(file.getvalue(), "mp4"), has_sound
-
-
-def _describe(stream: Any, target: Target) -> None:
-    if target.look.turn != Turn():
-        stream.set_display_matrix(target.look.turn.matrix)
 
 
 def _picture_packets(

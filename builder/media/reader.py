@@ -55,7 +55,7 @@ class Reader:
     def keyframes(self, needed_from: int = 0) -> Iterator[Picture]:
         """The key pictures that `pictures` gives, decoding no others unless they are needed."""
         interlaced = next((picture.look.interlaced for picture in self.samples()), True)
-        if interlaced or self._delay or self._source.damaged:
+        if interlaced or self._delay or self._source.has_holes:
             yield from (picture for picture in self.pictures(needed_from) if picture.key)
             return
         stream = self._source.reopen(self._track)
@@ -157,7 +157,7 @@ class Reader:
                 picture.end = picture.time + (own.duration or (picture.time - last.time if last else SECOND // 25))
                 if last is None:
                     picture.after_gap = True
-                elif self._source.damaged and picture.time - last.time > 1.6 * (last.end - last.time) + 1000:
+                elif self._source.has_holes and picture.time - last.time > 1.6 * (last.end - last.time) + 1000:
                     raise _Damage(own.serial - picture.key, "packets are missing")
                 else:
                     last.end = picture.time

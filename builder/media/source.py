@@ -32,15 +32,17 @@ class Source:
         self.max_pixels = limits.max_pixels
         self._path, self._pulse = path, pulse
         with ExitStack() as self._open:
-            container = self._open.enter_context(open_input(path, limits.max_pixels))
+            container, said = open_input(path, limits.max_pixels)
+            self._open.enter_context(container)
             for stream in container.streams.video:
                 if (codec := stream.codec_context) and codec.width * codec.height > limits.max_pixels:
                     raise SourceError("too large", f"{codec.width}x{codec.height} is past limits.max_pixels")
             self._format = container.format.name
-            found = survey(container, ticks(limits.max_hours * 3600), pulse)
+            found = survey(container, said, ticks(limits.max_hours * 3600), pulse)
             self._open = self._open.pop_all()
         self.picture, self.sound = found.picture, found.sound
-        self.origin, self.duration, self.damaged = found.origin, found.duration, found.damaged
+        self.origin, self.duration = found.origin, found.duration
+        self.damage, self.has_holes = found.damage, found.has_holes
 
     def __enter__(self) -> Self:
         return self
@@ -50,7 +52,7 @@ class Source:
 
     def reopen(self, track: Track) -> Any:
         """The track's stream in a new container, with a fresh decoder. The caller closes `stream.container`."""
-        stream = open_input(self._path, self.max_pixels).streams[track.stream.index]
+        stream = open_input(self._path, self.max_pixels)[0].streams[track.stream.index]
         stream.codec_context.thread_count = 1
         return stream
 

@@ -1,5 +1,6 @@
 """One quick pass over a file's packets, without decoding. Headers lie about duration and tracks; packets do not."""
 
+import re
 from array import array
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -14,6 +15,7 @@ from reelset.builder.media.container import complaints, demux
 
 KEY_SAMPLES = 8
 _SAMPLE_BYTES = 32_000_000
+_CUT_SHORT = re.compile("ended prematurely|partial file|End of file")
 
 
 class Stamps:
@@ -76,10 +78,11 @@ class Survey:
     sound: Track | None
     origin: int  # the start of playback on the file's own clock
     duration: int
-    damaged: bool
+    damage: str | None
+    has_holes: bool  # packets may be missing before the end, so a gap in time is no pause
 
 
-def survey(container: InputContainer, max_ticks: int, pulse: Callable[[], None]) -> Survey:
+def survey(container: InputContainer, said: list[str], max_ticks: int, pulse: Callable[[], None]) -> Survey:
     streams = [stream for stream in (*container.streams.video, *container.streams.audio) if not _is_cover(stream)]
     if not streams:
         raise SourceError("no picture or sound", "the file has neither a video nor a sound track")
@@ -87,12 +90,12 @@ def survey(container: InputContainer, max_ticks: int, pulse: Callable[[], None])
         raise SourceError("unsupported codec", "no decoder reads its tracks")
     tracks = {stream.index: Track(stream, Stamps(stream, container.format.name)) for stream in streams}
     splices = _Splices(container)
-    damaged = False
+    corrupt = has_holes = False
     with av.logging.Capture() as log:
         for packet in demux(container, streams):
             track = tracks[packet.stream_index]
             time, dts, duration = track.stamps(packet)
-            damaged = damaged or packet.is_corrupt
+            has_holes, corrupt = corrupt, corrupt or packet.is_corrupt
             if not packet.is_discard:
                 time += splices.offset(track, dts, time + duration)
                 track.in_order = track.in_order and time >= track._last_time
@@ -107,7 +110,8 @@ def survey(container: InputContainer, max_ticks: int, pulse: Callable[[], None])
             if not track.count % 256:
                 pulse()
                 _check_length(track.end - track.start, max_ticks)
-        damaged = damaged or bool(complaints(log))
+        said = [*said, *complaints(log)]
+    has_holes = has_holes or any(not _CUT_SHORT.search(message) for message in said)
 
     shown = [track for track in tracks.values() if track.end >= track.start]
     picture = max((track for track in shown if track.stream.type == "video"), key=_merit, default=None)
@@ -123,7 +127,7 @@ def survey(container: InputContainer, max_ticks: int, pulse: Callable[[], None])
     origin = min(track.start for track in chosen)
     duration = max(track.end for track in chosen) - origin
     _check_length(duration, max_ticks)
-    return Survey(picture, sound, origin, duration, damaged)
+    return Survey(picture, sound, origin, duration, said[0] if said else None, has_holes)
 
 
 class _Splices:

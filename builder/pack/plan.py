@@ -70,6 +70,9 @@ def plan_round(folder: Folder, recipe: Recipe | None, draft: Path) -> None:
     added = [
         _place(folder, layout, outcome) for outcome in sorted(turnover.added, key=lambda each: each.video_id or "")
     ]
+    for name, kind in sorted({column for outcome in turnover.added for column in outcome.columns.items()}):
+        for info in manifest.configs.values():
+            info.columns.setdefault(name, kind)
     new_sources = pa.Table.from_pylist([video for video in added if video["shards"]], SOURCES)
     sources = pa.concat_tables([sources.filter(pc.invert(is_gone)), new_sources])
     manifest.sources.videos = len(sources)

@@ -1,0 +1,1 @@
+"""Statistics, the report and validation training."""
