@@ -23,6 +23,10 @@ __all__ = ["SUFFIX", "features", "read", "reader", "write"]
 
 SUFFIX = ".parquet"
 INDEX_KEY = b"reelset.index"
+# pyarrow fetches row groups that lie within 8 KiB of each other as one range of 32 MiB, and starts on the next range
+# at once. Gaps between the first groups keep the first row of a plain `load_dataset` stream cheap.
+GAP = bytes(8200)
+SPACED_GROUPS = 4
 
 
 def write(path: Path, columns: Columns, rows: Iterable[Row]) -> None:
@@ -40,6 +44,8 @@ def write(path: Path, columns: Columns, rows: Iterable[Row]) -> None:
         ) as writer,
     ):
         for group in groups(rows, media):
+            if 0 < len(index) <= SPACED_GROUPS:
+                file.write(GAP)
             batch = pa.RecordBatch.from_pylist(group, schema)
             writer.write_batch(batch)
             index.append(batch.select(plain))

@@ -1,0 +1,1 @@
+"""PyTorch batches, straight from the shards."""

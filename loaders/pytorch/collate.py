@@ -1,0 +1,75 @@
+"""Rows as one batch: decoded tensors, or a transformers processor's inputs for its model."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch.utils.data import default_collate
+
+from reelset.loaders.columns import MEDIA_TYPES, Columns, ColumnType, Row
+from reelset.loaders.errors import ReelsetError
+from reelset.loaders.pytorch.pictures import Pictures
+from reelset.loaders.pytorch.sounds import Sounds
+
+Batch = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Collator:
+    columns: Columns
+    pictures: Pictures
+    sounds: Sounds
+    processor: Any
+    processor_kwargs: Mapping[str, Any]
+
+    def __call__(self, rows: Sequence[Row]) -> Batch:
+        batch = {name: self._column(kind, [row[name] for row in rows]) for name, kind in self.columns.items()}
+        if self.processor is not None:
+            inputs = self._process(batch)
+            return {name: batch[name] for name, kind in self.columns.items() if kind not in MEDIA_TYPES} | inputs
+        if "audio" in batch:
+            sounds, rates = zip(*batch["audio"], strict=True)
+            batch |= self.sounds.batch(sounds, rates[0])
+        for name in batch.keys() & {"image", "video"}:
+            if len({getattr(picture, "shape", None) for picture in batch[name]}) == 1:
+                batch[name] = default_collate(batch[name])
+        return batch
+
+    def _column(self, kind: ColumnType, values: list[Any]) -> Any:
+        if kind in MEDIA_TYPES:
+            decoders = {"image": self.pictures.still, "video": self.pictures.clip, "audio": self.sounds.decode}
+            return [decoders[kind](cell["bytes"]) for cell in values]
+        if kind == "float64":
+            return torch.tensor([math.nan if value is None else value for value in values], dtype=torch.float64)
+        return values if kind == "string" or None in values else torch.tensor(values)
+
+    def _process(self, batch: Batch) -> Batch:
+        """Give the processor each kind of data that it has a part for."""
+        processor = self.processor
+        given: dict[str, Any] = {}
+        if "text" in batch:
+            if None in batch["text"]:
+                raise ReelsetError(
+                    "The processor needs captions, and a row has none. Run `reelset caption`, or leave such rows out "
+                    'with filters=pyarrow.compute.field("text").is_valid(), or leave "text" out of `columns`.'
+                )
+            # A model that takes no mask, such as SigLIP, has only ever seen text that is padded to its full length.
+            padding = "longest" if "attention_mask" in processor.tokenizer.model_input_names else "max_length"
+            given |= {"text": batch["text"], "text_kwargs": self._unless_set(padding=padding, truncation=True)}
+        if "image" in batch and hasattr(processor, "image_processor"):
+            given["images"] = batch["image"]
+        if "video" in batch and hasattr(processor, "video_processor"):
+            given |= {"videos": batch["video"], "videos_kwargs": self._unless_set(do_sample_frames=False)}
+        elif "video" in batch and hasattr(processor, "image_processor"):
+            given["images"] = [frame for clip in batch["video"] for frame in clip]
+        if "audio" in batch and hasattr(processor, "feature_extractor"):
+            sounds, rates = zip(*batch["audio"], strict=True)
+            given |= {"audio": [sound.numpy() for sound in sounds], "audio_kwargs": {"sampling_rate": rates[0]}}
+        for key, value in self.processor_kwargs.items():
+            given[key] = given.get(key, {}) | value if isinstance(value, dict) else value
+        return {"inputs": dict(processor(**given, return_tensors="pt"))}
+
+    def _unless_set(self, **defaults: Any) -> dict[str, Any]:
+        return {key: value for key, value in defaults.items() if key not in self.processor_kwargs}
