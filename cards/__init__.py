@@ -1,4 +1,4 @@
-"""Dataset cards."""
+"""Dataset cards and terms of use."""
 
 from reelset.cards.card import render_card
 

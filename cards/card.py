@@ -1,39 +1,16 @@
-"""README.md of a dataset folder. Its YAML is what plain `load_dataset` reads."""
+"""README.md of a dataset folder or repository. Its YAML is what plain `load_dataset` reads."""
 
-import hashlib
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
-import yaml
-
-from reelset.loaders.columns import Config
-from reelset.loaders.formats import shard_format
-from reelset.loaders.manifest import Manifest, shard_glob
-
-
-def _config(manifest: Manifest, config: Config, settled: bool) -> dict[str, Any]:
-    # `datasets` keys its cache of a local folder on this YAML, so the content's digest must be in it.
-    digest = hashlib.sha256("".join(shard.sha256 for shard in manifest.shards_of(config)).encode()).hexdigest()
-    suffix = shard_format(manifest.format).SUFFIX
-    return {
-        "config_name": config,
-        "description": f"{'content' if settled else 'changing to'} {digest[:16]}",
-        "data_files": [
-            {"split": split, "path": shard_glob(config, split, suffix)} for split in manifest.splits(config)
-        ],
-    }
-
-
-def _info(manifest: Manifest, config: Config, settled: bool) -> dict[str, Any]:
-    features = [{"name": name, "dtype": kind} for name, kind in manifest.configs[config].columns.items()]
-    info: dict[str, Any] = {"config_name": config, "features": features}
-    if settled:
-        shards = {split: manifest.shards_of(config, split) for split in manifest.splits(config)}
-        info["splits"] = [
-            {"name": split, "num_bytes": sum(s.bytes for s in own), "num_examples": sum(s.rows for s in own)}
-            for split, own in shards.items()
-        ]
-    return info
+from reelset.cards.body import sections
+from reelset.cards.document import Additions, compose, parse
+from reelset.cards.metadata import data_fields, default_fields
+from reelset.cards.notices import declared_license
+from reelset.cards.privacy import shareable
+from reelset.cards.release import Release
+from reelset.cards.sources import summarize
+from reelset.loaders.manifest import Manifest
 
 
 def render_card(manifest: Manifest, sources: Path, previous: str | None = None, settled: bool = True) -> str:
@@ -41,9 +18,16 @@ def render_card(manifest: Manifest, sources: Path, previous: str | None = None, 
 
     While shards are being swapped the card is not `settled`: it declares the new columns, but no row counts.
     """
-    configs = manifest.configs_with_rows()
-    metadata = {
-        "configs": [_config(manifest, config, settled) for config in configs],
-        "dataset_info": [_info(manifest, config, settled) for config in configs],
-    }
-    return f"---\n{yaml.safe_dump(metadata, sort_keys=False)}---\n\n# Dataset\n\nBuilt with reelset.\n"
+    return render(manifest, sources, parse(previous).additions, settled=settled)
+
+
+def render(
+    manifest: Manifest, sources: Path, additions: Additions, release: Release | None = None, settled: bool = True
+) -> str:
+    """The card with the given additions: a folder's, or with a `release` a repository's."""
+    manifest = shareable(manifest)
+    defaults = default_fields(manifest, additions.fields, release)
+    fields = defaults | additions.fields
+    body = sections(manifest, summarize(sources, declared_license(fields)), fields, release)
+    record = {"release": asdict(release)} if release else {}
+    return compose(additions, defaults, data_fields(manifest, settled), body, record)

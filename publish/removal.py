@@ -1,0 +1,114 @@
+"""Taking videos out of a dataset, in its folder and on the Hub."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from reelset.builder.extract.ledger import read_ledger
+from reelset.builder.folder import Folder
+from reelset.builder.pack.inbox import leave_removal
+from reelset.builder.pack.stage import pack
+from reelset.builder.progress import Progress, silent
+from reelset.builder.runner.files import replacing
+from reelset.loaders.errors import ReelsetError
+from reelset.loaders.manifest import SOURCES_TABLE, Manifest
+from reelset.publish.editing import edited
+from reelset.publish.readiness import check_intact
+from reelset.publish.repository import Repository
+from reelset.publish.target import Published, Target
+from reelset.publish.twin import write_twin
+
+REMEMBERED = "removed.json"  # in the work folder: ids by the names that were typed, so that a command can be repeated
+
+
+@dataclass
+class Removal:
+    videos: list[str]
+    rows: dict[str, int]  # taken out by this call, by config
+    has_images: bool  # the card's images may still show the videos
+    repositories: list[Published] = field(default_factory=list)
+
+
+def remove_videos(
+    path: str | Path, videos: Sequence[str], repo_id: str | None = None, progress: Progress = silent
+) -> Removal:
+    """Remove videos, named by `video_id` or `source`, from every config and from later builds.
+
+    With `repo_id`, the repository and its open twin follow. Their history still holds the videos: see `purge_history`.
+    """
+    repo = Repository(repo_id) if repo_id is not None else None
+    folder = Folder(path)
+    before = folder.manifest()
+    ids = _identify(folder, before, videos)
+    if fresh := set(ids) - set(before.removed):
+        leave_removal(folder, fresh)
+    with folder.rank() as rank:
+        after = pack(folder, rank, progress=progress)
+    rows = {config: max(before.rows(config) - after.rows(config), 0) for config in before.configs}
+    removal = Removal(ids, {str(config): count for config, count in rows.items()}, bool(after.assets))
+    if repo:
+        try:
+            removal.repositories = _follow(repo, folder, after, progress)
+        except ReelsetError as error:
+            raise ReelsetError(f"The videos are out of {folder.path}, but may still be on the Hub. {error}") from error
+    return removal
+
+
+def _identify(folder: Folder, manifest: Manifest, names: Sequence[str]) -> list[str]:
+    memory = folder.work / REMEMBERED
+    remembered: dict[str, list[str]] = json.loads(memory.read_bytes()) if memory.exists() else {}
+    typed = [name.strip() for name in names]
+    # The ledger also knows sources that were copies of another.
+    columns = ["video_id", "source"]
+    tables = [pq.ParquetFile(folder.path / SOURCES_TABLE).read(columns), read_ledger(folder.ledger, columns)]
+    found = {name: {*remembered.get(name, ()), *({name} & {*manifest.removed})} for name in typed}
+    for table in tables:
+        for column in columns:
+            matches = table.filter(pc.is_in(table[column], pa.array(typed, table[column].type)))
+            for video in matches.select(columns).drop_null().to_pylist():
+                found[video[column]].add(video["video_id"])
+    if unknown := [name for name in typed if not found[name]]:
+        raise ReelsetError(
+            f"{folder.path} has no video {', '.join(map(repr, unknown))}, so nothing was removed. "
+            f"Name each by its `video_id` or its `source`, as in {SOURCES_TABLE}."
+        )
+    with replacing(memory) as file:
+        file.write_text(json.dumps(remembered | {name: sorted(ids) for name, ids in found.items()}))
+    return sorted({id for ids in found.values() for id in ids})
+
+
+def _follow(repo: Repository, folder: Folder, manifest: Manifest, progress: Progress) -> list[Published]:
+    repo.state()
+    check_intact(folder, progress)
+    with TemporaryDirectory(prefix="reelset-") as name:
+        scratch = Path(name)
+        main = Target(repo, folder.path, manifest, scratch)
+        _check_same_videos(main, manifest)
+        main.keep_description(edited(folder, {}).sections)
+        done = [main.update("Remove videos", progress)]
+        twin_id = main.remote.release and main.remote.release.twin
+        if twin_id and (twin_repo := Repository(twin_id)).find():
+            (root := scratch / "twin").mkdir()
+            twin = Target(twin_repo, root, write_twin(folder.path, manifest, root, progress), scratch)
+            if twin.remote.manifest:
+                twin.keep_description({})
+                done.append(twin.update("Remove videos", progress))
+        return done
+
+
+def _check_same_videos(target: Target, manifest: Manifest) -> None:
+    """A takedown must neither release new videos nor replace another dataset."""
+    removed = set(manifest.removed)
+    if not target.remote.manifest or {*target.remote_videos().to_pylist()} - removed != {
+        *target.local_videos.to_pylist()
+    }:
+        raise ReelsetError(
+            f"{target.repo.id} and the folder differ in other videos too. "
+            "If the folder is its newer version, `reelset publish` brings over all changes, this one included."
+        )
