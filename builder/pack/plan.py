@@ -119,6 +119,7 @@ def _place(folder: Folder, layout: Layout, outcome: Outcome) -> dict[str, object
         path
         for part in outcome.parts
         for config, entries in read_index(folder.parts / part).items()
+        if config in COLUMNS
         for path in layout.place(config, SPLIT, part, outcome.source, entries)
     }
     return vars(outcome) | {"split": SPLIT, "shards": sorted(shards)}

@@ -26,6 +26,7 @@ SHARD, SHARD_FACTS = "shard", "shard.json"
 
 def pack(folder: Folder, rank: Rank, recipe: Recipe | None = None, progress: Progress = silent) -> Manifest:
     """Pack all finished extraction tasks, notes and removals, and record `recipe` if one is given."""
+    recipe = recipe and recipe.model_copy(update={"caption": recipe.caption.public()})  # no server, path or trust
     while True:
         rounds = names(folder.rounds)
         if unfinished_round(folder):
