@@ -42,7 +42,7 @@ def sections(
         "duration": _duration(sources.seconds),
         "configs": {config: glossary.CONFIGS[config] for config in configs},
         "captioned": is_captioned(manifest),
-        "path": release.repo_id if release else ".",
+        "path": f'"{release.repo_id}"' if release else "os.getcwd()",
         "config": next(iter(configs), None),
         "split": min(manifest.splits(configs[0]), key=lambda name: name != "train") if configs else None,
         "is_tar": manifest.format == "webdataset",
@@ -120,7 +120,7 @@ def _models(manifest: Manifest) -> str:
     for (config, column, signature), count in (+written).items():
         model = manifest.annotators[signature]
         settings = [f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in model.settings.items() if value]
-        rows.append((config, column, count, model.model, model.license or "not recorded", settings))
+        rows.append((config, column, count, model.model, model.license or "unknown", settings))
     return markdown.table(["Config", "Column", "Rows", "Model", "Model's licence", "Settings"], rows) if rows else ""
 
 

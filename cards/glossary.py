@@ -23,6 +23,9 @@ _COLUMNS = {
     "frames": "The number of frames in the clip.",
     "has_audio": "Whether the clip has sound.",
     "transcript": "The spoken words.",
+    "language": "The language of the spoken words.",
+    "sound_text": "A caption of the sound.",
+    "fused_text": "One caption of both the picture and the sound.",
 }
 _PREFIXES = {
     "box_": "The picture's box inside any black borders, in pixels.",

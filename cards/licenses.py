@@ -22,7 +22,7 @@ HUB_LICENSES = (
 
 _SIGNS = {
     RESERVED: r"all rights reserved|standard youtube|youtube standard|proprietary|no redistribution",
-    NON_COMMERCIAL: r"\bnc\b|non ?commercial|no commercial|not for commercial|research (use |purposes )?only",
+    NON_COMMERCIAL: r"\bnc\b|non ?commercial|no commercial|not for commercial|\bresearch\b",
     NO_DERIVATIVES: r"\bnd\b|no ?deriv",
     SHARE_ALIKE: r"\bsa\b|share ?alike|\b(a?gpl|odbl|gfdl|cdla sharing)",
     ATTRIBUTION: r"^by\b|\b(cc|odc|licenses) ?by\b|attribution|\b(mit|apache|bsd|a?gpl|mpl|odbl|gfdl|cdla|etalab)\b",
@@ -48,8 +48,10 @@ def stricter(source: str, dataset: str) -> list[str]:
 def hub_license(name: str) -> str:
     """The Hub's identifier for a licence as people type it."""
     if (identifier := _spelling(name)) not in HUB_LICENSES:
+        versions = [known for known in HUB_LICENSES if known.rpartition("-")[0] == identifier]
+        choices = " or ".join(versions) or nearest(identifier, HUB_LICENSES)
         raise ReelsetError(
-            f"{name!r} is not a licence that reelset knows. Did you mean {nearest(identifier, HUB_LICENSES)!r}? "
+            f"{name!r} is not a licence that reelset knows. Did you mean {choices}? "
             "For any other licence, use --license other --field license_name=NAME --field license_link=URL."
         )
     return identifier

@@ -21,6 +21,7 @@ LOG_IN = "Run `hf auth login` with a token that may write, or set HF_TOKEN."
 
 # huggingface_hub reads the reply to a card's validation as JSON, even if it is a proxy's error page.
 _BROKEN = (httpx2.TransportError, ConnectionError, TimeoutError, json.JSONDecodeError)
+_NO_ROUTE = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError, httpx2.UnsupportedProtocol)
 _log = logging.getLogger(__name__)
 
 
@@ -37,7 +38,7 @@ def patiently(call: Callable[[], T], first_contact: bool = False) -> T:
             cause = next((each for each in _causes(error) if isinstance(each, (HfHubHTTPError, *_BROKEN))), None)
             if cause is None or isinstance(error, ReelsetError):
                 raise
-            if isinstance(cause, OfflineModeIsEnabled) or (first_contact and isinstance(cause, httpx2.ConnectError)):
+            if isinstance(cause, OfflineModeIsEnabled) or (first_contact and isinstance(cause, _NO_ROUTE)):
                 raise ReelsetError(f"Cannot reach the Hub: {cause}") from error
             trouble, patience, asked = _judge(cause)
             if waited >= patience:

@@ -83,11 +83,11 @@ def publish(
 
 def _check_twin_follows(main: Target, open_twin: str | None) -> None:
     """A twin that is left behind would go on listing videos that have been taken down."""
-    earlier = main.remote.release and main.remote.release.twin
-    if earlier and earlier.lower() != (open_twin or "").lower() and Repository(earlier).find():
+    earlier = main.repo.twin(main.remote)
+    if earlier and earlier.id.lower() != (open_twin or "").lower():
         raise ReelsetError(
-            f"{main.repo.id} has the open twin {earlier}, which must change with it. "
-            f"Add --open-twin {earlier}, or delete that repository."
+            f"{main.repo.id} has the open twin {earlier.id}, which must change with it. "
+            f"Add --open-twin {earlier.id}, or delete that repository."
         )
 
 

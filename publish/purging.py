@@ -22,12 +22,7 @@ def purge_history(repo_id: str, *, confirm: str) -> dict[str, str]:
     contents = repo.contents(repo.state())
     if contents.manifest is None:
         raise ReelsetError(f"{repo_id} is not a dataset that reelset published, so nothing was erased.")
-    repos = [repo]
-    if contents.release and contents.release.twin and (state := (twin := Repository(contents.release.twin)).find()):
-        # The card is anyone's to edit, so the twin must name this repository in turn.
-        release = twin.contents(state).release
-        if release and (release.twin_of or "").lower() == repo_id.lower():
-            repos.append(twin)
+    repos = [repo, *filter(None, [repo.twin(contents)])]
     for each in repos:
         if others := [branch.name for branch in each.call(each.api.list_repo_refs).branches if branch.name != "main"]:
             raise ReelsetError(

@@ -78,6 +78,13 @@ def _identify(folder: Folder, manifest: Manifest, names: Sequence[str]) -> list[
             f"{folder.path} has no video {', '.join(map(repr, unknown))}, so nothing was removed. "
             f"Name each by its `video_id` or its `source`, as in {SOURCES_TABLE}."
         )
+    for name, ids in found.items():
+        present = tables[0].filter(pc.is_in(tables[0]["video_id"], pa.array(ids, pa.string())))["video_id"]
+        if len(present) > 1:
+            raise ReelsetError(
+                f"{name!r} is the source of {len(present)} videos, so nothing was removed. "
+                f"Name the right one by its id: {', '.join(present[:10].to_pylist())}."
+            )
     with replacing(memory) as file:
         file.write_text(json.dumps(remembered | {name: sorted(ids) for name, ids in found.items()}))
     return sorted({id for ids in found.values() for id in ids})
@@ -92,13 +99,11 @@ def _follow(repo: Repository, folder: Folder, manifest: Manifest, progress: Prog
         _check_same_videos(main, manifest)
         main.keep_description(edited(folder, {}).sections)
         done = [main.update("Remove videos", progress)]
-        twin_id = main.remote.release and main.remote.release.twin
-        if twin_id and (twin_repo := Repository(twin_id)).find():
+        if twin_repo := repo.twin(main.remote):
             (root := scratch / "twin").mkdir()
             twin = Target(twin_repo, root, write_twin(folder.path, manifest, root, progress), scratch)
-            if twin.remote.manifest:
-                twin.keep_description({})
-                done.append(twin.update("Remove videos", progress))
+            twin.keep_description({})
+            done.append(twin.update("Remove videos", progress))
         return done
 
 

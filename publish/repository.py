@@ -112,5 +112,13 @@ class Repository:
         card = self.read(CARD, state.head).decode(errors="replace") if CARD in files else None
         return Contents(files, manifest, parse(card, f"the card of {self.id}"))
 
+    def twin(self, contents: Contents) -> "Repository | None":
+        """The open twin that the card names. Cards get edited and copied, so it must name this repository in turn."""
+        if not (contents.release and contents.release.twin):
+            return None
+        twin = Repository(contents.release.twin)
+        release = twin.contents(twin.find()).release
+        return twin if release and (release.twin_of or "").lower() == self.id.lower() else None
+
     def tags(self) -> list[str]:
         return [tag.name for tag in self.call(self.api.list_repo_refs).tags]
