@@ -1,0 +1,1 @@
+"""Getting the bytes of a source that is not a plain local file."""
