@@ -1,13 +1,26 @@
-"""The caption stage."""
+"""The caption stage: choose a captioner for each column, check them all, then run and pack one after another."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
 from pathlib import Path
+from typing import Any
 
-from reelset.builder.captions.summary import CaptionSummary
+from reelset.builder.captions import weights
+from reelset.builder.captions.annotating import annotate, filled, unfinished
+from reelset.builder.captions.choosing import choose, remember
+from reelset.builder.captions.columns import FUSED, Column, further_column, section, text_columns
+from reelset.builder.captions.jobs import Jobs
+from reelset.builder.captions.settings import Captioner, CaptionSettings
+from reelset.builder.captions.spec import Spec
+from reelset.builder.captions.summary import CaptionSummary, ColumnSummary
 from reelset.builder.folder import Folder
+from reelset.builder.pack.stage import pack
 from reelset.builder.progress import Progress, silent
-from reelset.builder.recipe import Recipe
+from reelset.builder.recipe import Changes, Recipe
 from reelset.builder.runner.rank import Rank
+from reelset.loaders.columns import CONFIGS, Config
+from reelset.loaders.errors import ReelsetError, nearest
+from reelset.loaders.manifest import Manifest
 
 __all__ = ["CaptionSummary", "caption", "check_captioners", "run_captions"]
 
@@ -18,14 +31,106 @@ def caption(
     configs: Sequence[str] | None = None,
     model: str | None = None,
     server: str | None = None,
+    prompt: str | None = None,
+    column: str = "text",
+    trust_remote_code: bool = False,
+    settings: Changes = (),
     progress: Progress = silent,
 ) -> CaptionSummary:
-    raise NotImplementedError
+    """Caption the rows of a built dataset that lack text, or all rows if the captioner is another one.
+
+    `model`, `server` and `prompt` hold for all chosen `configs`. Their text goes to `column`, which is `text` or a
+    further column. `settings` are changes to the recipe's `caption` section.
+    """
+    dataset = Folder(folder)
+    manifest = dataset.manifest()
+    chosen = _configs(manifest, configs)
+    stored = _public(Recipe.model_validate(manifest.recipe))
+    flags = {"model": model, "server": server, "prompt": prompt, "trust_remote_code": trust_remote_code or None}
+    given = {key: value for key, value in flags.items() if value is not None}
+    # What was wished for `text` does not hold for a further column, nor one model's name and licence for the next.
+    start = stored if column == "text" else _without(stored, chosen)
+    forgotten = dict.fromkeys(["model", "license"] if model or server else [])
+    recipe = start.changed(_for_each(chosen, forgotten)).changed(settings).changed(_for_each(chosen, given))
+    if recipe.model_copy(update={"caption": stored.caption}) != stored:
+        raise ReelsetError("`reelset caption` takes only settings that begin with `caption.`.")
+    with dataset.rank() as rank:
+        manifest = pack(dataset, rank, progress=progress)
+        if column == "text":
+            return _run(dataset, rank, recipe, recipe.caption, text_columns(recipe.caption, chosen, dataset), progress)
+        wishes = {config: getattr(recipe.caption, section(config)) for config in chosen}
+        columns = [further_column(dataset, manifest, config, column, wish) for config, wish in wishes.items()]
+        return _run(dataset, rank, stored, recipe.caption, columns, progress)
 
 
-def check_captioners(recipe: Recipe) -> None:
-    raise NotImplementedError
+def check_captioners(recipe: Recipe, folder: Folder | None = None) -> None:
+    """Download the models that a build will need, and ask its servers, so that it fails before it starts."""
+    jobs = Jobs(recipe.caption)
+    for column in text_columns(recipe.caption, recipe.extract.configs, folder):
+        jobs.check(column, choose(column.task, column.wish, column.used, recipe.caption))
 
 
 def run_captions(folder: Folder, rank: Rank, recipe: Recipe, progress: Progress = silent) -> CaptionSummary:
-    raise NotImplementedError
+    """Caption and pack a packed dataset."""
+    configs = pack(folder, rank, progress=progress).configs_with_rows()
+    return _run(folder, rank, recipe, recipe.caption, text_columns(recipe.caption, configs, folder), progress)
+
+
+def _run(
+    folder: Folder, rank: Rank, recipe: Recipe, settings: CaptionSettings, columns: Iterable[Column], progress: Progress
+) -> CaptionSummary:
+    summary, manifest = CaptionSummary(), folder.manifest()
+    with closing(Jobs(settings)) as jobs:
+        plan = _plan(columns, settings)
+        for number, (column, spec) in enumerate(plan):
+            if unfinished(manifest, jobs.job(column, spec)):
+                jobs.check(column, spec)
+                plan[number] = column, spec.changed(license=weights.license_of(spec))
+        for column, spec in plan:
+            job = jobs.job(column, spec)
+            remember(folder, spec)
+            outcome = annotate(folder, rank, job, progress)
+            manifest = pack(folder, rank, _public(recipe), progress)
+            done = sum(filled(shard, job) for shard in manifest.shards_of(job.config))
+            rows = manifest.rows(job.config)
+            summary.columns.append(
+                ColumnSummary(job.config, job.column, job.annotator.model, rows, done, outcome.failures)
+            )
+            summary.seconds += outcome.seconds
+            summary.model_seconds += outcome.model_seconds
+    return summary
+
+
+def _plan(columns: Iterable[Column], settings: CaptionSettings) -> list[tuple[Column, Spec]]:
+    """Each column with its captioner. Those of one model are neighbours, and fusions come last."""
+    plan: list[tuple[Column, Spec]] = []
+    for column in columns:
+        spec = choose(column.task, column.wish, column.used, settings)
+        if spec.task == "fusion":  # it is done again when the texts that it reads change
+            read = (each for other, each in plan if other.config == column.config and other.name in FUSED)
+            spec = spec.changed(inputs=[each.annotator().signature for each in read])
+        plan.append((column, spec))
+    models = [spec.model for _, spec in plan]
+    return sorted(plan, key=lambda entry: (entry[1].task == "fusion", models.index(entry[1].model)))
+
+
+def _configs(manifest: Manifest, names: Sequence[str] | None) -> list[Config]:
+    present = manifest.configs_with_rows()
+    for name in names or ():
+        if name not in CONFIGS:
+            raise ReelsetError(f"There is no config {name!r}. Did you mean {nearest(name, CONFIGS)!r}?")
+        if name not in present:
+            raise ReelsetError(f"This dataset has no rows of {name}. It has: {', '.join(present) or 'none'}.")
+    return [config for config in present if not names or config in names]
+
+
+def _for_each(configs: Sequence[Config], keys: Mapping[str, Any]) -> dict[str, Any]:
+    return {f"caption.{section(config)}.{key}": value for config in configs for key, value in keys.items()}
+
+
+def _without(recipe: Recipe, configs: Sequence[Config]) -> Recipe:
+    return recipe.changed(_for_each(configs, dict.fromkeys(Captioner.model_fields)))
+
+
+def _public(recipe: Recipe) -> Recipe:
+    return recipe.model_copy(update={"caption": recipe.caption.public()})

@@ -1,0 +1,78 @@
+"""From a model's raw words to a caption."""
+
+import re
+
+from reelset.builder.captions.model import RowError
+
+_THINKING = re.compile(r"<think>.*?(</think>|$)", re.DOTALL)
+_MEDIUM = r"(?:image|picture|photo|frame|video|clip|scene|audio|sound|recording)(?: clip)?"
+_OPENER = re.compile(
+    r"^(?:(?:assistant|caption|answer|description)\s*:"
+    r"|there (?:is|are)\b|there's\b|(?:this|it) is\b|these are\b|they are\b"
+    rf"|(?:in )?(?:the|this) {_MEDIUM}(?:,| (?:shows|depicts|features|displays|captures|contains|presents|showcases)\b)"
+    rf"|in (?:the|this) {_MEDIUM}(?= (?:we|i|you|there) )|(?:we|i|you) can (?:see|hear)\b"
+    r"|an? (?:image|picture) of\b)\s*",
+    re.IGNORECASE,
+)
+_BLIP_NONSENSE = re.compile(r"\b(?:an? )?araf(?:f?e[ds]?|fy|fl?ed|ffe|ff)\b ?", re.IGNORECASE)
+_SENTENCE_END = re.compile(r"(?<!\b[A-Z])(?<!\b(?:Mr|Dr|St|Mt|vs))(?<!\bMrs)[.!?][\"')”]?(?=\s|$)|[。\uff01\uff1f]")
+_CLAUSE_END = re.compile(r"[,;:]\s|\s(?:and|with|while|as|which|that|who|where)\s")
+
+
+def clean(text: str, prompt: str | None = None, cut: bool = False) -> str:
+    """The text without an echoed prompt, opener, loop or unfinished end. `cut` says that it hit the token limit."""
+    text = " ".join(_THINKING.sub("", text).split())
+    if prompt and text.lower().startswith(echo := " ".join(prompt.split()).lower()):
+        text = text[len(echo) :]
+    text = _BLIP_NONSENSE.sub("", text)
+    text, looped_to_end = without_loops(text.split())
+    if cut:
+        text = _finished(text, looped_to_end)
+    while (shorter := _unquoted(_OPENER.sub("", text.strip()))) != text:
+        text = shorter
+    if not any(character.isalnum() for character in text):
+        raise RowError("the model gave no caption")
+    return text[0].upper() + text[1:] if text.split()[0].islower() else text
+
+
+def _unquoted(text: str) -> str:
+    if len(text) > 1 and text[0] in '"“' and text[-1] in '"”' and not set('"“”') & set(text[1:-1]):
+        return text[1:-1]
+    return text.replace("**", "").lstrip(",;: ")
+
+
+def without_loops(words: list[str]) -> tuple[str, bool]:
+    """Keep one round of a phrase that repeats at once. A word may stand twice ("very very"), but not three times."""
+    keys = [word.lower().strip(".,;:!?") for word in words]
+    to_end = False
+    start = 0
+    while start < len(keys):
+        for length in range(1, (len(keys) - start) // 2 + 1):
+            end = start + length
+            while end < len(keys) and keys[end] == keys[end - length]:
+                end += 1
+            if end - start >= max(3, 2 * length):
+                # A loop that runs into the token limit may stop inside a word.
+                to_end = end >= len(keys) - 1 and (end == len(keys) or keys[end - length].startswith(keys[end]))
+                repeats = slice(start + length, None if to_end else start + (end - start) // length * length)
+                del words[repeats], keys[repeats]
+                start = -1
+                break
+        start += 1
+    text = " ".join(words)
+    return (_undangled(text) if to_end else text), to_end
+
+
+def _undangled(text: str) -> str:
+    return re.sub(r"(?:[\s,;]+(?:a|an|the|and|or|with|of|in|on|to|at)\b)*[\s,;]*$", "", text)
+
+
+def _finished(text: str, ends_at_a_phrase: bool) -> str:
+    """Whole sentences, or failing that, whole clauses."""
+    if sentences := list(_SENTENCE_END.finditer(text)):
+        return text[: sentences[-1].end()]
+    if ends_at_a_phrase:
+        return text
+    if clauses := [found for found in _CLAUSE_END.finditer(text) if text[: found.start()].count(" ") >= 2]:
+        return _undangled(text[: clauses[-1].start()]) + "."
+    raise RowError("the caption did not end within max_tokens")
