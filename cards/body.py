@@ -126,7 +126,7 @@ def _models(manifest: Manifest) -> str:
 
 def _lost(manifest: Manifest) -> str:
     counts = {f"failed: {cause}": count for cause, count in manifest.sources.failed.items()}
-    counts |= {"duplicate of another": manifest.sources.duplicates, "removed": len(manifest.removed)}
+    counts |= manifest.sources.model_dump(exclude={"videos", "failed"}) | {"removed": len(manifest.removed)}
     rows = [row for row in counts.items() if row[1]]
     return markdown.table(["Source videos left out", "Videos"], rows) if rows else ""
 

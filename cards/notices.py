@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from reelset.cards.licenses import NON_COMMERCIAL, terms
+from reelset.cards.licenses import NON_COMMERCIAL, UNRECOGNISED, terms
 from reelset.cards.markdown import counted, one_line
-from reelset.cards.metadata import is_captioned
+from reelset.cards.metadata import TERMS, is_captioned
 from reelset.cards.sources import LISTED, Sources
 from reelset.loaders.manifest import Manifest
 
@@ -20,7 +20,7 @@ def non_commercial_models(manifest: Manifest) -> list[str]:
     return sorted({each.model for each in manifest.annotators.values() if NON_COMMERCIAL in terms(each.license or "")})
 
 
-def notices(manifest: Manifest, sources: Sources, fields: Mapping[str, Any]) -> list[str]:
+def notices(manifest: Manifest, sources: Sources, fields: Mapping[str, Any], gated: bool) -> list[str]:
     found = []
     if not (license := declared_license(fields)):
         found.append("The card declares no licence. Choose one with --license.")
@@ -39,6 +39,8 @@ def notices(manifest: Manifest, sources: Sources, fields: Mapping[str, Any]) -> 
             f"The model {model} is for non-commercial use only, and the dataset's licence does not say so."
             for model in non_commercial_models(manifest)
         ]
+    if gated and license and TERMS not in fields and not {NON_COMMERCIAL, UNRECOGNISED} & {*terms(license)}:
+        found.append(f"The gate's default terms forbid commercial use, which {license} allows. See --terms.")
     if not fields.get("contact"):
         found.append("The card names no contact for takedown requests. Add one with --contact.")
     if not is_captioned(manifest):

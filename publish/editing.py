@@ -55,9 +55,9 @@ def edited(folder: Folder, fields: Mapping[str, Any]) -> Additions:
     return additions
 
 
-def card_notices(folder: Folder, manifest: Manifest, additions: Additions) -> list[str]:
+def card_notices(folder: Folder, manifest: Manifest, additions: Additions, gated: bool = False) -> list[str]:
     sources = summarize(folder.path / SOURCES_TABLE, declared_license(additions.fields))
-    return notices(manifest, sources, additions.fields)
+    return notices(manifest, sources, additions.fields, gated)
 
 
 def read_terms(path: Path) -> str:

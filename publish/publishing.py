@@ -8,7 +8,7 @@ from typing import Any
 
 from reelset.builder.folder import Folder
 from reelset.builder.progress import Progress, silent
-from reelset.cards.release import Access
+from reelset.cards.release import GATES, Access
 from reelset.loaders.errors import ReelsetError
 from reelset.publish import versions
 from reelset.publish.editing import card_notices, edit_card, edited
@@ -71,7 +71,7 @@ def publish(
             twin_access: Access = "private" if access == "private" else "public"
             twin.describe(twin_additions(main.additions), twin_access, overwrite_card, twin_of=repo_id)
             targets.append(twin)
-        notices = card_notices(folder, manifest, main.additions)
+        notices = card_notices(folder, manifest, main.additions, access in GATES)
         if dry_run:
             return Publication([target.summary([]) for target in targets], notices)
         for target in targets:

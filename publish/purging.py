@@ -7,7 +7,6 @@ from huggingface_hub.errors import RevisionNotFoundError
 from reelset.loaders.errors import ReelsetError
 from reelset.publish.patience import patiently
 from reelset.publish.repository import Repository
-from reelset.publish.upload import close_abandoned
 from reelset.publish.versions import tag_version
 
 
@@ -33,7 +32,6 @@ def purge_history(repo_id: str, *, confirm: str) -> dict[str, str]:
 
 
 def _purge(repo: Repository) -> str:
-    close_abandoned(repo)
     repo.call(repo.api.super_squash_history, commit_message="Erase earlier versions")
     head = repo.state().head
     kept = tag_version(repo, head)  # before the others go, so that no version's name is used twice

@@ -1,30 +1,22 @@
 """Taking videos out of a dataset, in its folder and on the Hub."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.parquet as pq
-
-from reelset.builder.extract.ledger import read_ledger
 from reelset.builder.folder import Folder
 from reelset.builder.pack.inbox import leave_removal
 from reelset.builder.pack.stage import pack
 from reelset.builder.progress import Progress, silent
-from reelset.builder.runner.files import replacing
 from reelset.loaders.errors import ReelsetError
-from reelset.loaders.manifest import SOURCES_TABLE, Manifest
+from reelset.loaders.manifest import Manifest
 from reelset.publish.editing import edited
+from reelset.publish.identity import identify
 from reelset.publish.readiness import check_intact
 from reelset.publish.repository import Repository
 from reelset.publish.target import Published, Target
 from reelset.publish.twin import write_twin
-
-REMEMBERED = "removed.json"  # in the work folder: ids by the names that were typed, so that a command can be repeated
 
 
 @dataclass
@@ -45,7 +37,7 @@ def remove_videos(
     repo = Repository(repo_id) if repo_id is not None else None
     folder = Folder(path)
     before = folder.manifest()
-    ids = _identify(folder, before, videos)
+    ids = identify(folder, before, videos)
     if fresh := set(ids) - set(before.removed):
         leave_removal(folder, fresh)
     with folder.rank() as rank:
@@ -58,36 +50,6 @@ def remove_videos(
         except ReelsetError as error:
             raise ReelsetError(f"The videos are out of {folder.path}, but may still be on the Hub. {error}") from error
     return removal
-
-
-def _identify(folder: Folder, manifest: Manifest, names: Sequence[str]) -> list[str]:
-    memory = folder.work / REMEMBERED
-    remembered: dict[str, list[str]] = json.loads(memory.read_bytes()) if memory.exists() else {}
-    typed = [name.strip() for name in names]
-    # The ledger also knows sources that were copies of another.
-    columns = ["video_id", "source"]
-    tables = [pq.ParquetFile(folder.path / SOURCES_TABLE).read(columns), read_ledger(folder.ledger, columns)]
-    found = {name: {*remembered.get(name, ()), *({name} & {*manifest.removed})} for name in typed}
-    for table in tables:
-        for column in columns:
-            matches = table.filter(pc.is_in(table[column], pa.array(typed, table[column].type)))
-            for video in matches.select(columns).drop_null().to_pylist():
-                found[video[column]].add(video["video_id"])
-    if unknown := [name for name in typed if not found[name]]:
-        raise ReelsetError(
-            f"{folder.path} has no video {', '.join(map(repr, unknown))}, so nothing was removed. "
-            f"Name each by its `video_id` or its `source`, as in {SOURCES_TABLE}."
-        )
-    for name, ids in found.items():
-        present = tables[0].filter(pc.is_in(tables[0]["video_id"], pa.array(ids, pa.string())))["video_id"]
-        if len(present) > 1:
-            raise ReelsetError(
-                f"{name!r} is the source of {len(present)} videos, so nothing was removed. "
-                f"Name the right one by its id: {', '.join(present[:10].to_pylist())}."
-            )
-    with replacing(memory) as file:
-        file.write_text(json.dumps(remembered | {name: sorted(ids) for name, ids in found.items()}))
-    return sorted({id for ids in found.values() for id in ids})
 
 
 def _follow(repo: Repository, folder: Folder, manifest: Manifest, progress: Progress) -> list[Published]:

@@ -157,5 +157,4 @@ class Target:
             changes[CARD] = self._files[CARD]
         head = upload.apply(self.repo, head, changes, message, progress)
         upload.check(self.repo, head, self._stale | self._files)
-        upload.close_abandoned(self.repo)
         return list(changes), head

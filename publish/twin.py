@@ -34,7 +34,7 @@ def write_twin(root: Path, manifest: Manifest, target: Path, progress: Progress)
     used = {filled.by for shard in shards for filled in shard.filled.values()}
     annotators = {key: annotator for key, annotator in manifest.annotators.items() if key in used}
     # A card's images may be stills, and who asked for a takedown is not for everyone to know.
-    withheld = {"assets": {}, "removed": []}
+    withheld: dict[str, object] = {"assets": {}, "removed": []}
     return manifest.model_copy(
         update={"format": "parquet", "configs": configs, "shards": shards, "annotators": annotators} | withheld
     )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import count
 
-from huggingface_hub import CommitOperationAdd, CommitOperationDelete, Discussion
+from huggingface_hub import CommitOperation, CommitOperationAdd, CommitOperationDelete
 from huggingface_hub.utils import chunk_iterable, disable_progress_bars
 
 from reelset.builder.progress import Progress, silent
@@ -49,16 +49,6 @@ def check(repo: Repository, revision: str, wanted: Wanted) -> None:
         )
 
 
-def close_abandoned(repo: Repository) -> None:
-    """Close the pull requests of uploads that were cut short and never taken up."""
-
-    def close() -> None:
-        for pull in _staging(repo):
-            repo.api.change_discussion_status(**repo.where, discussion_num=pull.num, new_status="closed")
-
-    patiently(close)
-
-
 class _Sender:
     def __init__(self, repo: Repository, changes: Wanted, message: str, progress: Progress) -> None:
         self._repo, self._message, self._progress = repo, message, progress
@@ -70,7 +60,7 @@ class _Sender:
     def commit(self, changes: Wanted, revision: str, parent: str) -> str:
         repo, attempts = self._repo, count()
         deletions = [CommitOperationDelete(path) for path, file in changes.items() if file is None]
-        operations = [*self._send(changes, revision), *deletions]
+        operations: list[CommitOperation] = [*self._send(changes, revision), *deletions]
 
         def attempt() -> str:
             # If only the reply was lost, the commit is there. `check` tells it from someone else's.
@@ -112,15 +102,18 @@ def _size(changes: Wanted) -> int:
     return sum(file.size for file in changes.values() if file)
 
 
-def _staging(repo: Repository) -> list[Discussion]:
-    """Our open pull requests. Anyone can open one with our title, so the author counts too."""
-    pulls = repo.api.get_repo_discussions(**repo.where, author=repo.user, discussion_type="pull_request")
-    return [pull for pull in pulls if pull.title.startswith(STAGING_TITLE) and pull.status in ("draft", "open")]
-
-
 def _pull_request(repo: Repository, title: str) -> int:
-    if found := [pull.num for pull in _staging(repo) if pull.title == title]:
-        return found[0]
+    """The open pull request of this title, or a new one. Those of uploads that were given up are closed."""
+    found = None
+    # Anyone can open a pull request with our title, so the author counts too.
+    for pull in list(repo.api.get_repo_discussions(**repo.where, author=repo.user, discussion_type="pull_request")):
+        if pull.title.startswith(STAGING_TITLE) and pull.status in ("draft", "open"):
+            if pull.title == title:
+                found = pull.num
+            else:
+                repo.api.change_discussion_status(**repo.where, discussion_num=pull.num, new_status="closed")
+    if found:
+        return found
     description = "reelset stages a large change here, and merges it once it is complete."
     return repo.api.create_pull_request(**repo.where, title=title, description=description).num
 

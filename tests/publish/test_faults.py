@@ -2,12 +2,13 @@
 
 import copy
 import json
+import socket
 from collections import Counter
 from itertools import count
 
 import pytest
 from hf_xet import hash_files
-from huggingface_hub import RepoFile
+from huggingface_hub import RepoFile, constants
 
 from reelset.loaders.errors import ReelsetError
 from reelset.loaders.manifest import Manifest, shard_path
@@ -111,6 +112,14 @@ def test_a_hub_that_never_recovers_ends_in_a_message(reelset, captioned, hub, wa
     hub.intercept = lambda request, serve: Reply({}, status, headers) if "/commit/" in request.path else serve()
     assert "run the same command" in reelset("publish", captioned, REPO, ok=False)
     assert (sum(waits) >= 600) if status == 503 else (set(waits) == {250} and sum(waits) >= 3600)
+
+
+def test_no_network_is_reported_at_once(reelset, captioned, monkeypatch, waits):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        monkeypatch.setattr(constants, "ENDPOINT", f"http://127.0.0.1:{closed.getsockname()[1]}")
+        assert "Cannot reach the Hub" in reelset("publish", captioned, REPO, ok=False)
+    assert waits == []
 
 
 def test_the_final_check_finds_a_file_that_did_not_arrive(reelset, captioned, hub):

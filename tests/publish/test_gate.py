@@ -5,6 +5,7 @@ from datasets.exceptions import DatasetNotFoundError
 
 from reelset.loaders.columns import CONFIGS
 from reelset.loaders.manifest import Manifest
+from reelset.publish import publish
 from support.cards import annotate, metadata, run_snippets
 from support.hub import Reply, token
 from support.published import REPO, TWIN, snapshot, streamed, text_of
@@ -50,6 +51,12 @@ def test_access_requests_need_a_gated_repository(reelset, hub):
     assert "no dataset owner/set" in reelset("access", REPO, ok=False)
     hub.add(REPO)
     assert "not gated" in reelset("access", REPO, ok=False)
+
+
+@pytest.mark.parametrize("license, noted", [("cc-by-4.0", True), ("cc-by-nc-4.0", False)])
+def test_a_licence_that_contradicts_the_default_terms_is_noted(captioned, license, noted):
+    notices = publish(captioned, REPO, "manual", fields={"license": license}, dry_run=True).notices
+    assert any("forbid commercial use" in notice for notice in notices) == noted
 
 
 def test_users_replace_the_terms(reelset, ready, hub, tmp_path):

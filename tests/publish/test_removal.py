@@ -2,6 +2,7 @@ import shutil
 
 import pyarrow.parquet as pq
 import pytest
+from huggingface_hub import snapshot_download
 
 from reelset.loaders.columns import CONFIGS
 from reelset.loaders.manifest import Manifest
@@ -48,17 +49,26 @@ def test_a_removal_by_url_can_be_repeated_after_the_hub_failed(reelset, ready, h
     urls = [f"https://example.org/{number}.mp4" for number in range(3)]
     first = pq.read_table(ready / "sources.parquet")["video_id"][0].as_py()
     set_sources(ready, source=urls)
+    typed = f"{urls[0]}?utm_source=mail#t=3"
     reelset("publish", ready, REPO)
     cut_off(hub, lambda request: "/storage/" in request.path)
-    assert "may still be on the Hub" in reelset("remove", ready, urls[0], "--repo", REPO, ok=False)
+    assert "may still be on the Hub" in reelset("remove", ready, typed, "--repo", REPO, ok=False)
     restore(hub)
-    reelset("remove", ready, urls[0], "--repo", REPO)
+    reelset("remove", ready, typed, "--repo", REPO)
     assert Manifest.read(ready).removed == [first]
     assert (
         len({row["video_id"] for row in streamed(REPO)} - {first})
         == len({row["source"] for row in streamed(REPO)})
         == 2
     )
+
+
+def test_a_download_of_the_repository_is_enough_for_a_removal(reelset, captioned, hub, tmp_path):
+    reelset("publish", captioned, REPO, "--gated")
+    snapshot_download(REPO, repo_type="dataset", local_dir=tmp_path / "copy")
+    reelset("remove", tmp_path / "copy", "one.mp4", "--repo", REPO)
+    assert {row["source"] for row in streamed(REPO)} == {"two.mp4", "three.mp4"}
+    assert "0 changed" in reelset("publish", tmp_path / "copy", REPO, "--gated")
 
 
 def test_an_unknown_video_removes_nothing(reelset, ready):
