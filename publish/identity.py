@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 from reelset.builder.extract.ledger import read_ledger
 from reelset.builder.folder import Folder
 from reelset.builder.runner.files import replacing
+from reelset.builder.sources.platforms import video_id_of
 from reelset.builder.sources.urls import is_web, public_url
 from reelset.loaders.errors import ReelsetError
 from reelset.loaders.manifest import SOURCES_TABLE, Manifest
@@ -49,7 +50,9 @@ def identify(folder: Folder, manifest: Manifest, names: Sequence[str]) -> list[s
 
 def _spellings(name: str) -> set[str]:
     """What a name may be in the column `source` or `video_id`."""
-    return {name, public_url(name)} if is_web(name) else {name, f"youtube-{name}"}
+    if is_web(name):
+        return {name, public_url(name), video_id_of(name) or name}
+    return {name, f"youtube-{name}"}
 
 
 def _matches(table: pa.Table, wanted: set[str]) -> defaultdict[str, set[str]]:

@@ -63,6 +63,13 @@ def test_a_removal_by_url_can_be_repeated_after_the_hub_failed(reelset, ready, h
     )
 
 
+@pytest.mark.parametrize("name", ["https://youtu.be/AAAAAAAAAA1?t=4", "AAAAAAAAAA1"])
+def test_a_platforms_video_is_found_by_any_of_its_links(reelset, ready, name):
+    set_sources(ready, video_id=[f"youtube-AAAAAAAAAA{number}" for number in range(3)])
+    reelset("remove", ready, name)
+    assert Manifest.read(ready).removed == ["youtube-AAAAAAAAAA1"]
+
+
 def test_a_download_of_the_repository_is_enough_for_a_removal(reelset, captioned, hub, tmp_path):
     reelset("publish", captioned, REPO, "--gated")
     snapshot_download(REPO, repo_type="dataset", local_dir=tmp_path / "copy")
