@@ -55,6 +55,7 @@ class ConfigInfo(BaseModel):
 class SourceCounts(BaseModel):
     videos: int = 0  # the rows of sources.parquet
     duplicates: int = 0  # files with the same bytes as another
+    copies: int = 0  # other videos whose rows were all duplicates
     failed: dict[str, int] = {}  # by cause
 
 

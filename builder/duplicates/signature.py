@@ -15,6 +15,7 @@ UNSEEN = 0  # fills a step that was not decoded or not recorded; every true valu
 SIGNATURE: Any = "signature"
 
 _HEADER = struct.Struct("<III")
+NOTHING = bytes(_HEADER.size)  # the signature of a video without rows
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,7 +16,7 @@ from reelset.builder.media.picture import Picture
 from reelset.builder.media.sound import Style
 from reelset.loaders.columns import Row
 
-_LOOKS = 3  # moments averaged into one step, so that it changes little if a copy's steps fall elsewhere
+_LOOKS = 2  # moments averaged into one step, so that it changes little if a copy's steps fall elsewhere
 _STEP = SECOND // RATE
 _BLOCK = 8 * RATE  # steps of sound analysed at once
 _SILENT = 40  # half decibels; a tone of amplitude 10 in 32,768
@@ -55,7 +55,7 @@ class Signer(Consumer):
             self._pixels = width * height
         turn = picture.look.turn
         inside = turn.undo(box.crop(turn.apply(picture.thumbnail(self._video.settings.scenes.analysis_width))))
-        grid = cv2.resize(cv2.resize(inside, (8 * GRID, 8 * GRID)), (GRID, GRID), interpolation=cv2.INTER_AREA)
+        grid = cv2.resize(cv2.resize(inside, (6 * GRID, 6 * GRID)), (GRID, GRID), interpolation=cv2.INTER_AREA)
         self._add(np.maximum(turn.apply(grid), UNSEEN + 1).tobytes(), stop - self._moment)
 
     def hear(self) -> None:

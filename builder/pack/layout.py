@@ -30,20 +30,20 @@ class Layout:
         old = self._old[path]
         return self.jobs.setdefault(path, ShardJob(path=path, config=old.config, split=old.split, old=old))
 
-    def place(self, config: Config, split: str, part: str, source: str, entries: list[Entry]) -> list[str]:
-        """Assign a part's rows of one config, and return the shards that got them."""
+    def place(self, config: Config, split: str, part: str, source: str, entries: dict[int, Entry]) -> list[str]:
+        """Assign a part's rows of one config, given by position, and return the shards that got them."""
         number, size = self._open.get((config, split), (0, 0))
         spans: dict[int, list[int]] = {}
-        for position, entry in enumerate(entries):
+        for position, entry in entries.items():
             needed = media_size(entry) + self._overhead
             if size and size + needed > self._limit:
                 number, size = number + 1, 0
             size += needed
-            spans.setdefault(number, [position, position])[1] = position + 1
+            spans.setdefault(number, []).append(position)
         self._open[config, split] = number, size
         paths = [shard_path(config, split, each, self._suffix) for each in spans]
-        for path, (start, stop) in zip(paths, spans.values(), strict=True):
+        for path, positions in zip(paths, spans.values(), strict=True):
             if path not in self.jobs:
                 self.jobs[path] = ShardJob(path=path, config=config, split=split, old=self._old.get(path))
-            self.jobs[path].slices.append(Slice(part, source, start, stop))
+            self.jobs[path].slices.append(Slice(part, source, positions))
         return paths

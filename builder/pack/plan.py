@@ -1,21 +1,29 @@
 """Planning one round of packing from everything that waits in the work folder."""
 
 import json
+from collections import Counter
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pydantic import BaseModel
+from xxhash import xxh3_64_intdigest
 
+from reelset.builder.duplicates.embedding import is_embedded
+from reelset.builder.duplicates.store import Store
 from reelset.builder.extract.ledger import as_table
 from reelset.builder.extract.outcome import OUTCOMES, Outcome, read_outcomes
-from reelset.builder.extract.parts import read_index
+from reelset.builder.extract.parts import media_size, read_index
 from reelset.builder.folder import Folder
+from reelset.builder.pack.checks import check_packing, check_split_column
+from reelset.builder.pack.curation import Curation, Decision
 from reelset.builder.pack.inbox import note_files, read_note
 from reelset.builder.pack.layout import Layout
+from reelset.builder.pack.settings import PackSettings
 from reelset.builder.pack.shard import ShardJob
-from reelset.builder.pack.videos import turn_over
+from reelset.builder.pack.videos import Turnover, turn_over
+from reelset.builder.progress import Progress, silent
 from reelset.builder.recipe import Recipe
 from reelset.builder.runner.files import names, sync
 from reelset.loaders.columns import COLUMNS
@@ -29,7 +37,6 @@ ROUND_SOURCES = 100_000
 ROUND = "round.json"
 TASKS = "tasks.json"  # the extraction tasks that a round packed; kept for good
 LEDGER_ROWS = "ledger.parquet"
-SPLIT = "train"
 
 
 class Round(BaseModel):
@@ -51,31 +58,39 @@ def has_work(folder: Folder) -> bool:
     return noted or bool(names(folder.removals) or unpacked_tasks(folder))
 
 
-def plan_round(folder: Folder, recipe: Recipe | None, draft: Path) -> None:
+def plan_round(folder: Folder, recipe: Recipe | None, draft: Path, progress: Progress = silent) -> None:
     """Write the round, and the tables that it will commit, into `draft`."""
     recipe = recipe or folder.recipe() or Recipe()
+    recipe = (
+        recipe.model_copy(update={"pack": PackSettings(**recipe.pack.model_dump())})
+        if not hasattr(recipe.pack, "splits")
+        else recipe
+    )  # SHIM
+    check_packing(folder, recipe)
     manifest, sources = _current(folder, recipe)
     removals = [folder.removals / name for name in names(folder.removals)]
     manifest.removed = sorted({*manifest.removed, *(id for file in removals for id in json.loads(file.read_bytes()))})
-    shard_bytes = recipe.pack.shard_mb * 1e6
-    tasks, outcomes = _take_tasks(folder, ROUND_SHARDS * max(shard_bytes, 1e8))
-    turnover = turn_over(folder, manifest, sources["video_id"], outcomes)
-
-    layout = Layout(manifest, shard_bytes)
-    is_gone = pc.is_in(sources["video_id"], pa.array(turnover.gone, pa.string()))
-    for video in sources.filter(is_gone).to_pylist():
-        for path in video["shards"]:
-            layout.rewrite(path).drop.add(video["video_id"])
-    # Ids are hashes, so this order spreads each collection over all of the round's shards.
-    added = [
-        _place(folder, layout, outcome) for outcome in sorted(turnover.added, key=lambda each: each.video_id or "")
-    ]
-    for name, kind in sorted({column for outcome in turnover.added for column in outcome.columns.items()}):
-        for info in manifest.configs.values():
-            info.columns.setdefault(name, kind)
-    new_sources = pa.Table.from_pylist([video for video in added if video["shards"]], SOURCES)
-    sources = pa.concat_tables([sources.filter(pc.invert(is_gone)), new_sources])
-    manifest.sources.videos = len(sources)
+    tasks, outcomes = _take_tasks(folder, recipe.pack)
+    layout = Layout(manifest, recipe.pack.shard_mb * 1e6)
+    if outcomes or removals:
+        with Store(folder.path) as store:
+            rowless = {row["video_id"] for row in store.records(["video_id", "has_rows"]) if not row["has_rows"]}
+            packed = pa.chunked_array([*sources["video_id"].chunks, pa.array(rowless, pa.string())])
+            turnover = turn_over(folder, manifest, packed, outcomes)
+            sources = _take_out(turnover, sources, layout, store, draft)
+            for name, kind in sorted({column for outcome in turnover.added for column in outcome.columns.items()}):
+                for info in manifest.configs.values():
+                    info.columns.setdefault(name, kind)
+            videos = {str(outcome.video_id): outcome for outcome in turnover.added if outcome.parts}
+            decisions: dict[str, Decision] = {}
+            if videos:
+                check_split_column(manifest, recipe.pack.splits)
+                decisions = Curation(folder, recipe.pack, store, sources).run(videos, draft, progress)
+        # This order spreads each collection over all of the round's shards.
+        added = [_place(folder, manifest, layout, videos[id], decisions[id]) for id in sorted(videos, key=_spread)]
+        sources = pa.concat_tables([sources, pa.Table.from_pylist([each for each in added if each["shards"]], SOURCES)])
+        manifest.sources.videos = len(sources)
+        manifest.sources.copies = len(rowless - turnover.gone) + sum(not each.has_rows for each in decisions.values())
     notes = _attach_notes(folder, manifest, layout)
 
     spent = [str(file.relative_to(folder.work)) for file in (*removals, *notes)]
@@ -85,12 +100,12 @@ def plan_round(folder: Folder, recipe: Recipe | None, draft: Path) -> None:
     pq.write_table(sources, draft / SOURCES_TABLE, compression="zstd")
     if outcomes:
         pq.write_table(as_table(outcomes), draft / LEDGER_ROWS, compression="zstd")
-    for file in draft.iterdir():
+    for file in draft.rglob("*"):
         sync(file)
 
 
 def _current(folder: Folder, recipe: Recipe) -> tuple[Manifest, pa.Table]:
-    settings = recipe.model_dump(mode="json")
+    settings = recipe.model_dump(mode="json", warnings=False)
     if not folder.is_packed():
         configs = {config: ConfigInfo(columns=COLUMNS[config]) for config in recipe.extract.configs}
         return Manifest(format=recipe.pack.format, recipe=settings, configs=configs), SOURCES.empty_table()
@@ -98,31 +113,56 @@ def _current(folder: Folder, recipe: Recipe) -> tuple[Manifest, pa.Table]:
     return folder.manifest().model_copy(update={"recipe": settings}), sources
 
 
-def _take_tasks(folder: Folder, max_bytes: float) -> tuple[list[str], list[Outcome]]:
+def _take_tasks(folder: Folder, settings: PackSettings) -> tuple[list[str], list[Outcome]]:
+    """Where a round ends decides which copy stays. So it depends on the rows alone, not on how parts divide them."""
     tasks: list[str] = []
     outcomes: list[Outcome] = []
     size = 0
     for task in unpacked_tasks(folder):
+        if settings.duplicates.by == "embeddings" and not is_embedded(folder, task):
+            break
         tasks.append(task)
         for outcome in read_outcomes(folder.extract / "done" / task / OUTCOMES):
             outcome.parts = [f"{task}/{part}" for part in outcome.parts]
-            size += sum((folder.parts / part).stat().st_size for part in outcome.parts)
+            indexes = (read_index(folder.parts / part) for part in outcome.parts)
+            size += sum(media_size(entry) for index in indexes for entries in index.values() for entry in entries)
             outcomes.append(outcome)
-        if size >= max_bytes or len(outcomes) >= ROUND_SOURCES:
+        if size >= ROUND_SHARDS * max(settings.shard_mb, 100) * 1e6 or len(outcomes) >= ROUND_SOURCES:
             break
     return tasks, outcomes
 
 
-def _place(folder: Folder, layout: Layout, outcome: Outcome) -> dict[str, object]:
-    """Give a video's rows their shards, and return its row of the sources table."""
-    shards = {
-        path
-        for part in outcome.parts
-        for config, entries in read_index(folder.parts / part).items()
-        if config in COLUMNS
-        for path in layout.place(config, SPLIT, part, outcome.source, entries)
-    }
-    return vars(outcome) | {"split": SPLIT, "shards": sorted(shards)}
+def _take_out(turnover: Turnover, sources: pa.Table, layout: Layout, store: Store, draft: Path) -> pa.Table:
+    """Plan to drop the rows and signatures of the videos that go, and return the sources that stay."""
+    is_gone = pc.is_in(sources["video_id"], pa.array(turnover.gone, pa.string()))
+    for video in sources.filter(is_gone).to_pylist():
+        for path in video["shards"]:
+            layout.rewrite(path).drop.add(video["video_id"])
+    files = {store.places[id][0] for id in turnover.gone if id in store.places}
+    store.write_part(draft, files, lambda row: row["video_id"] not in turnover.gone)
+    return sources.filter(pc.invert(is_gone))
+
+
+def _spread(video_id: str) -> int:
+    return xxh3_64_intdigest(video_id.encode())
+
+
+def _place(
+    folder: Folder, manifest: Manifest, layout: Layout, outcome: Outcome, decision: Decision
+) -> dict[str, object]:
+    """Give a video's rows their shards, count those that get none, and return its row of the sources table."""
+    shards: set[str] = set()
+    for part in outcome.parts:
+        index = read_index(folder.parts / part)
+        for config in (config for config in manifest.configs if config in index):
+            kept = {
+                at: entry for at, entry in enumerate(index[config]) if (config, entry["id"]) not in decision.dropped
+            }
+            shards.update(layout.place(config, decision.split, part, outcome.source, kept))
+    for (config, reason), rows in Counter((key[0], reason) for key, reason in decision.dropped.items()).items():
+        for counts in (manifest.configs[config].dropped, outcome.dropped.setdefault(config, {})):
+            counts[reason] = counts.get(reason, 0) + rows
+    return vars(outcome) | {"split": decision.split, "shards": sorted(shards)}
 
 
 def _attach_notes(folder: Folder, manifest: Manifest, layout: Layout) -> list[Path]:

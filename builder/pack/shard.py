@@ -20,12 +20,11 @@ from reelset.loaders.manifest import Filled, Manifest, Shard, sha256
 
 
 class Slice(NamedTuple):
-    """Consecutive rows of one config in a part."""
+    """Some rows of one config in a part."""
 
     part: str
     source: str
-    start: int
-    stop: int
+    positions: list[int]
 
 
 class ShardJob(BaseModel):
@@ -81,8 +80,8 @@ def _old_rows(folder: Folder, manifest: Manifest, job: ShardJob) -> Iterator[Row
 def _new_rows(folder: Folder, job: ShardJob) -> Iterator[Row]:
     entries = [
         (folder.parts / part, entry | {"source": source})
-        for part, source, start, stop in job.slices
-        for entry in read_index(folder.parts / part)[job.config][start:stop]
+        for part, source, positions in job.slices
+        for entry in map(read_index(folder.parts / part)[job.config].__getitem__, positions)
     ]
     entries.sort(key=lambda found: mixing_order(found[1]))
     return (read_row(part, entry) for part, entry in entries)

@@ -8,8 +8,10 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
+from reelset.builder.duplicates.embedding import embed, embeddings_of
+from reelset.builder.duplicates.store import SIGNATURES
 from reelset.builder.folder import Folder
-from reelset.builder.pack.plan import LEDGER_ROWS, ROUND, TASKS, Round, has_work, plan_round
+from reelset.builder.pack.plan import LEDGER_ROWS, ROUND, TASKS, Round, has_work, plan_round, unpacked_tasks
 from reelset.builder.pack.shard import write_shard
 from reelset.builder.progress import Progress, silent
 from reelset.builder.recipe import Recipe
@@ -33,6 +35,11 @@ def pack(folder: Folder, rank: Rank, recipe: Recipe | None = None, progress: Pro
             number = rounds[-1]
         elif has_work(folder) or not folder.is_packed() or (recipe and recipe != folder.recipe()):
             number = f"{len(rounds):06d}"
+            if (
+                hasattr((settings := (recipe or folder.recipe() or Recipe()).pack), "splits")
+                and settings.duplicates.by == "embeddings"
+            ):  # SHIM
+                embed(folder, rank, unpacked_tasks(folder), settings.duplicates.model, progress)
         else:
             return folder.manifest()
         if _Packing(folder, rank, number).run(recipe, progress):
@@ -52,7 +59,7 @@ class _Packing:
     def run(self, recipe: Recipe | None, progress: Progress) -> bool:
         """Help the round to its end, and say whether it recorded the recipe."""
         board = self._board
-        board.run(["plan"], lambda _, draft: plan_round(self._folder, recipe, draft))
+        board.run(["plan"], lambda _, draft: plan_round(self._folder, recipe, draft, progress))
         try:
             self._round = Round.model_validate_json((self._plan / ROUND).read_bytes())
         except FileNotFoundError:  # others have finished it meanwhile
@@ -104,6 +111,8 @@ class _Packing:
             elif staged.exists():
                 (root / shard.path).unlink(missing_ok=True)
                 staged.unlink(missing_ok=True)
+        for name in names(self._plan / SIGNATURES):
+            _move(self._plan / SIGNATURES / name, root / SIGNATURES / name)
         _move(self._plan / SOURCES_TABLE, root / SOURCES_TABLE)
         _move(self._plan / LEDGER_ROWS, self._folder.ledger / f"{self._number}.parquet")
         _move(self._card / MANIFEST, root / MANIFEST)
@@ -112,6 +121,7 @@ class _Packing:
     def _clean(self) -> None:
         for task in json.loads((self._plan / TASKS).read_bytes()):
             remove(self._folder.parts / task)
+            remove(embeddings_of(self._folder, task))
         for name in self._round.spent:
             (self._folder.work / name).unlink(missing_ok=True)
         (self._plan / ROUND).unlink(missing_ok=True)

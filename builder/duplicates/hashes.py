@@ -1,0 +1,75 @@
+"""Perceptual hashes of 64 bits. They describe how a moment changes, so a fixed camera's moments get different ones."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from reelset.builder.duplicates.signature import BANDS, GRID, RATE, Signature
+from reelset.builder.duplicates.tracks import Track, centred, dots, picture_track, sound_track
+
+SHORT = 12 * RATE  # steps
+_HELD_EVERY = 7  # half steps
+
+
+def _cosines(size: int) -> np.ndarray:
+    return np.cos(np.outer(np.arange(size) + 0.5, np.arange(size + 1)) * np.pi / (size + 0.5))
+
+
+# All factors are whole numbers, so that sums are exact and every machine gets the same bits.
+def _whole(basis: np.ndarray) -> np.ndarray:
+    return np.round((basis - basis.mean(axis=0)) * 64)
+
+
+_waves = sorted(np.ndindex(GRID + 1, GRID + 1), key=lambda wave: (wave[0] ** 2 + wave[1] ** 2, wave))[1:65]
+_PICTURE = _whole(np.stack([np.outer(_cosines(GRID)[:, y], _cosines(GRID)[:, x]).ravel() for y, x in _waves], axis=1))
+_SOUND = _whole(_cosines(BANDS)[:, 1:])
+# Slope and bend over two seconds: smooth, so that it matters little where a copy's steps fall.
+_KERNELS = np.array([[-1, -4, -7, -5, 0, 5, 7, 4, 1], [-2, -4, -3, 4, 10, 4, -3, -4, -2]], np.float64)
+_REACH = _KERNELS.shape[1] // 2
+_AMPLITUDES = np.round(10 ** (np.arange(256) / 40) * 64)
+
+
+class Hashes(NamedTuple):
+    values: np.ndarray  # uint64
+    steps: np.ndarray  # int32
+
+    def where(self, keep: np.ndarray) -> "Hashes":
+        return Hashes(self.values[keep], self.steps[keep])
+
+
+def hashes_of(signature: Signature, stills: bool = False) -> tuple[Hashes, np.ndarray]:
+    """The hashes to look up, and which of them an index should hold. `stills` adds those that match keyframes."""
+    picture, is_short = picture_track(signature), signature.steps <= SHORT
+    parts = [_changes(_smoothed(sound_track(signature)), _SOUND, is_short)]
+    parts += [] if picture.is_sparse else [_changes(picture, _PICTURE[:, :32], is_short)]
+    parts += [_stills(picture)] if stills or picture.is_sparse else []
+    values, steps, held = map(np.concatenate, zip(*parts, strict=True))
+    return Hashes(np.packbits(values > 0, axis=1).view("<u8").ravel(), steps.astype(np.int32)), held
+
+
+def _smoothed(sound: Track) -> Track:
+    """Brief dips of a band depend on where the steps fall."""
+    levels = _AMPLITUDES[np.concatenate([sound.values[:1], sound.values, sound.values[-1:]]).astype(np.uint8)]
+    return sound._replace(values=np.round(40 * np.log10(levels[:-2] + 2 * levels[1:-1] + levels[2:])))
+
+
+def _changes(track: Track, basis: np.ndarray, is_short: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A copy's steps may fall between the original's, so hashes are also taken between steps.
+
+    A long video is found by a few of its hashes. A short one needs them all.
+    """
+    count = len(track.values)
+    halves = np.arange(2 * count - 1)
+    held = np.full(len(halves), is_short) | (halves % _HELD_EVERY == 0)
+    around = (np.arange(count)[:, None] + np.arange(-_REACH, _REACH + 1)).clip(0, max(0, count - 1))
+    change = centred(track.values[around[:, _REACH + 2]] - track.values[around[:, _REACH - 2]])
+    telling = track.known[around].all(axis=1) & (dots(change, change) > track.noise / 4)
+    halves = halves[telling[halves // 2] & (held | (halves % 2 == 0))]
+    values = (_KERNELS @ (track.values @ basis)[around]).reshape(-1, 64)
+    return values[halves // 2] + values[(halves + 1) // 2], halves // 2, held[halves]
+
+
+def _stills(track: Track) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    shape = centred(track.values)
+    steps = np.flatnonzero(track.known & (dots(shape, shape) > 10 * track.noise))
+    return track.values[steps] @ _PICTURE, steps, np.full(len(steps), track.is_sparse)

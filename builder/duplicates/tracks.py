@@ -1,0 +1,45 @@
+"""A signature's tracks in the form that is compared: each step's shape, whatever its brightness or volume."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from reelset.builder.duplicates.signature import BANDS, GRID, UNSEEN, Signature
+
+_DEPTH = 60  # half decibels below a step's loudest band; further down lies what codecs discard
+_QUIET = 30
+
+
+class Track(NamedTuple):
+    values: np.ndarray  # steps by features, in whole numbers
+    known: np.ndarray  # by step
+    noise: float  # the squared change that a codec alone may cause in a step
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether it holds only keyframes."""
+        return 0 < 2 * np.count_nonzero(self.known) <= len(self.known)
+
+
+def picture_track(signature: Signature) -> Track:
+    return Track(signature.picture.astype(np.float32), signature.picture[:, 0] != UNSEEN, 0.75 * GRID**2)
+
+
+def sound_track(signature: Signature) -> Track:
+    levels = signature.sound.astype(np.float32)
+    floor = np.maximum(levels.max(axis=1, keepdims=True) - _DEPTH, _QUIET)
+    return Track(np.maximum(levels, floor), signature.sound[:, 0] != UNSEEN, 3.0 * BANDS)
+
+
+def centred(values: np.ndarray) -> np.ndarray:
+    return values - values.sum(axis=-1, keepdims=True) / values.shape[-1]
+
+
+def dots(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return np.einsum("...i,...i->...", a, b)
+
+
+def difference(a: np.ndarray, b: np.ndarray, noise: float) -> np.ndarray:
+    """By step: 0 for equal vectors and for two that are mere noise, about 1 for unrelated ones."""
+    apart = a - b
+    return dots(apart, apart) / (dots(a, a) + dots(b, b) + noise)
