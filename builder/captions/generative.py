@@ -35,7 +35,8 @@ class Generative(LocalModel):
         media = [turns[-1].medium for turns in decoded]
         if not self._chats:
             return self.processor(images=media, return_tensors="pt")
-        options: dict[str, Any] = {"padding": True}
+        # Padding is for the text alone: audio encoders need their features padded to the full window.
+        options: dict[str, Any] = {"text_kwargs": {"padding": True}}
         if self.spec.task == "video" and self._takes_video:
             facts = [
                 {
@@ -53,7 +54,7 @@ class Generative(LocalModel):
             tokenize=True,
             return_dict=True,
             return_tensors="pt",
-            **(options if self.processor is self.tokenizer else {"processor_kwargs": options}),
+            **(options["text_kwargs"] if self.processor is self.tokenizer else {"processor_kwargs": options}),
         )
 
     def _content(self, turn: Turn) -> Any:

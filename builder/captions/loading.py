@@ -95,9 +95,10 @@ class Shelf:
         return self._held[spec.model]
 
     def clear(self) -> None:
-        self._held.clear()
-        gc.collect()
-        torch.cuda.empty_cache()
+        if self._held:
+            self._held.clear()
+            gc.collect()
+            torch.cuda.empty_cache()
 
 
 def _load(spec: Spec, precision: Precision) -> Loaded:
