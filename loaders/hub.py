@@ -21,7 +21,7 @@ class Repository:
         api = HfApi(token=token)
         self.name, self._token, self._endpoint, self._revision = name, token, api.endpoint, revision
         with self._explained(MANIFEST):
-            self._revision = api.dataset_info(name, revision=revision).sha
+            self._revision = api.dataset_info(name, revision=revision, expand=["sha"]).sha
         self.manifest = Manifest.parse(self._get(MANIFEST, {}), name)
 
     def open(self, path: str, size: int | None = None) -> Ranges:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, repeat
 from typing import Any
 
 import pyarrow as pa
@@ -51,15 +52,16 @@ def plain_names(columns: Columns) -> list[str]:
     return [name for name, kind in columns.items() if kind not in MEDIA_TYPES]
 
 
-def groups(rows: Iterable[Row], media: Sequence[str]) -> Iterator[list[Row]]:
-    """Rows in groups that close once they hold GROUP_BYTES."""
+def groups(rows: Iterable[Row], media: Sequence[str], first: Iterable[int] = ()) -> Iterator[list[Row]]:
+    """Rows in groups that close once they hold GROUP_BYTES, or the bytes given for the `first` ones."""
+    limits = chain(first, repeat(GROUP_BYTES))
     group: list[Row] = []
-    size = 0
+    room = next(limits)
     for row in rows:
         group.append(row)
-        size += 256 + sum(len(row[name]["bytes"]) for name in media)
-        if size >= GROUP_BYTES:
+        room -= 256 + sum(len(row[name]["bytes"]) for name in media)
+        if room <= 0:
             yield group
-            group, size = [], 0
+            group, room = [], next(limits)
     if group:
         yield group

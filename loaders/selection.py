@@ -13,6 +13,7 @@ import pyarrow as pa
 from reelset.loaders.columns import Columns, Config
 from reelset.loaders.errors import ReelsetError, nearest
 from reelset.loaders.filters import Filter, Filters
+from reelset.loaders.formats import Reader
 from reelset.loaders.join import Join, JoinedReader
 from reelset.loaders.location import Location
 from reelset.loaders.manifest import Shard
@@ -116,11 +117,14 @@ class Selection:
         ]
 
     def tables(self, part: Part) -> Iterator[pa.Table]:
-        """A part's rows. The first table comes from one group, so that it comes soon; later ones are larger."""
+        """A part's rows. The first table comes from one group, so that it comes soon."""
         reader = self.open(part.shard)
-        positions = self._passing(reader) if part.positions is None else part.positions
+        return self.read(reader, self._passing(reader) if part.positions is None else part.positions, 1)
+
+    def read(self, reader: Reader, positions: np.ndarray, first_groups: int = MAX_GROUPS) -> Iterator[pa.Table]:
+        """The rows at ascending positions, with the media of only a few groups in memory at a time."""
         cuts = np.unique(np.searchsorted(positions, reader.bounds))
-        done, step = 0, 1 if media_names(self.columns) else len(cuts)
+        done, step = 0, first_groups if media_names(self.columns) else len(cuts)
         while done < len(cuts) - 1:
             end = min(done + step, len(cuts) - 1)
             yield reader.take(list(self.columns), positions[cuts[done] : cuts[end]])

@@ -8,6 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from reelset.builder.duplicates.store import SIGNATURES
+from reelset.builder.runner.files import sync
 from reelset.cards import render_card
 from reelset.loaders.columns import FormatName, Row
 from reelset.loaders.errors import ReelsetError
@@ -29,6 +31,7 @@ class Shards:
         path = str(PurePosixPath(shard.path).with_suffix(self._format.SUFFIX))
         (file := draft / path).parent.mkdir(parents=True)
         self._format.write(file, self._manifest.configs[shard.config].columns, rows)
+        sync(file)
         written = shard.model_copy(update={"path": path, "bytes": file.stat().st_size, "sha256": sha256(file)})
         (draft / FACTS).write_text(written.model_dump_json())
 
@@ -40,6 +43,8 @@ class Shards:
         for asset in manifest.assets:
             (draft / asset).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(self._source / asset, draft / asset)
+        if (self._source / SIGNATURES).is_dir():
+            shutil.copytree(self._source / SIGNATURES, draft / SIGNATURES)
         card = self._source / CARD
         previous = card.read_text(encoding="utf-8") if card.exists() else None
         (draft / CARD).write_text(render_card(manifest, draft / SOURCES_TABLE, previous), encoding="utf-8")

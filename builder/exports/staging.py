@@ -15,9 +15,9 @@ STAGING = ".export"
 
 
 class Staging:
-    def __init__(self, out: Path, key: str) -> None:
-        """`key` names the job: finished tasks are reused only under the same key."""
-        self._out, self._root = out, out / STAGING / key
+    def __init__(self, out: Path, key: str, job: str = "export") -> None:
+        """`key` says what is made: finished tasks are reused only under the same key."""
+        self._out, self._root, self._job = out, out / STAGING / key, job
 
     def __enter__(self) -> Self:
         out = self._out
@@ -26,8 +26,8 @@ class Staging:
         if not self._root.exists():
             if names(out / STAGING):
                 raise ReelsetError(
-                    f"{out} holds an unfinished export of another dataset, version or format. Delete it, or name "
-                    "another folder."
+                    f"{out} holds an unfinished {self._job} of another dataset, or with other options. "
+                    "Delete it, or name another folder."
                 )
             if entries := [name for name in names(out) if name != "lost+found"]:
                 raise ReelsetError(f"{out} holds other files ({', '.join(entries[:3])}). Name a new or empty folder.")
@@ -38,7 +38,7 @@ class Staging:
                 fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 self._lock.close()
-                raise ReelsetError(f"Another export is writing to {out}.") from None
+                raise ReelsetError(f"Another {self._job} is writing to {out}.") from None
         remove(self._root / "drafts")
         (self._root / "done").mkdir(exist_ok=True)
         return self
@@ -50,7 +50,7 @@ class Staging:
     def make(self, task: str, write: Callable[[Path], None]) -> Path:
         """The folder that `write` filled, now or in an earlier run."""
         result, record = self._root / "done" / task, self._root / "done" / f"{task}.bytes"
-        # Files are not forced to the disk, as a copy's are not. After a power cut they may be short.
+        # Not every layout forces its many files to the disk, so after a power cut they may be short.
         if not (record.exists() and record.read_bytes() == _size(result)):
             remove(result)
             (draft := self._root / "drafts" / task).mkdir(parents=True)

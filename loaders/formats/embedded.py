@@ -55,7 +55,7 @@ class _Window(io.RawIOBase):
     def _fetch(self, spans: Sequence[Span]) -> Sequence[bytes | memoryview]:
         return self._file.fetch([(self._start + offset, length) for offset, length in spans])
 
-    def read(self, size: int = -1) -> bytes | memoryview:  # type: ignore[override]
+    def read(self, size: int = -1) -> bytes | memoryview:
         left = self._size - self._position
         span = self._position, left if size < 0 else min(size, left)
         self._position += span[1]

@@ -23,15 +23,16 @@ __all__ = ["SUFFIX", "features", "read", "reader", "write"]
 
 SUFFIX = ".parquet"
 INDEX_KEY = b"reelset.index"
-# pyarrow fetches row groups that lie within 8 KiB of each other as one range of 32 MiB, and starts on the next range
-# at once. Gaps between the first groups keep the first row of a plain `load_dataset` stream cheap.
+# Under a plain `load_dataset` stream, pyarrow fetches row groups that lie within 8 KiB of each other as one range of
+# 32 MiB, and reads on in the background. A shard opens with small groups and gaps, which keep its first row cheap.
 GAP = bytes(8200)
-SPACED_GROUPS = 4
+OPENING_GROUPS = 40
+OPENING_GROUP_BYTES = 250_000
 
 
 def write(path: Path, columns: Columns, rows: Iterable[Row]) -> None:
     schema, media, plain = arrow_schema(columns), media_names(columns), plain_names(columns)
-    index = []
+    index: list[pa.RecordBatch] = []
     with (
         pa.OSFile(str(path), "wb") as file,
         pq.ParquetWriter(
@@ -43,8 +44,8 @@ def write(path: Path, columns: Columns, rows: Iterable[Row]) -> None:
             write_page_index=True,
         ) as writer,
     ):
-        for group in groups(rows, media):
-            if 0 < len(index) <= SPACED_GROUPS:
+        for group in groups(rows, media, [OPENING_GROUP_BYTES] * OPENING_GROUPS):
+            if 0 < len(index) <= OPENING_GROUPS:
                 file.write(GAP)
             batch = pa.RecordBatch.from_pylist(group, schema)
             writer.write_batch(batch)

@@ -16,6 +16,8 @@ SUFFIX = ".tar"
 INDEX = "__index__"  # `webdataset` and `datasets` both skip names of this form
 BLOCK = tarfile.BLOCKSIZE
 TAIL = 2 * BLOCK
+BLANK = tarfile.TarInfo("").tobuf(tarfile.GNU_FORMAT)
+BLANK_SUM = int(BLANK[148:154], 8) - sum(BLANK[124:135])  # its checksum, without the digits of its size
 # The sound handler of `webdataset` knows Opus only by its container's extension.
 RENAMED = {"opus": "ogg"}
 
@@ -49,13 +51,22 @@ def write(path: Path, columns: Columns, rows: Iterable[Row]) -> None:
 
 def _add(file: BinaryIO, name: str, data: bytes) -> int:
     """Append a member, and return the offset of its data."""
-    member = tarfile.TarInfo(name)
-    member.size = len(data)
-    file.write(member.tobuf(tarfile.GNU_FORMAT, "utf-8"))
+    file.write(_header(name, len(data)))
     offset = file.tell()
     file.write(data)
     file.write(bytes(-len(data) % BLOCK))
     return offset
+
+
+def _header(name: str, size: int) -> bytes:
+    """What `tarfile` writes. For a short name it is filled in by hand, which takes a tenth of the time."""
+    if len(encoded := name.encode()) > tarfile.LENGTH_NAME:
+        member = tarfile.TarInfo(name)
+        member.size = size
+        return member.tobuf(tarfile.GNU_FORMAT, "utf-8")
+    digits = b"%011o" % size
+    checksum = b"%06o" % (BLANK_SUM + sum(encoded) + sum(digits))
+    return b"".join((encoded, BLANK[len(encoded) : 124], digits, BLANK[135:148], checksum, BLANK[154:]))
 
 
 def read(path: Path, names: Sequence[str] | None = None) -> Iterator[Row]:

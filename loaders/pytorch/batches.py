@@ -1,17 +1,20 @@
 """The dataset behind a loader: it turns the key of a step into that step's batch, in any worker."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 import torch
 from torch.utils.data import Dataset
 
 from reelset.loaders.columns import Row
+from reelset.loaders.formats import Reader
 from reelset.loaders.pytorch.collate import Batch, Collator
 from reelset.loaders.pytorch.epoch import Epoch, Order
 from reelset.loaders.selection import Part, Selection
+
+OPEN_SHARDS = 32
 
 
 class Key(NamedTuple):
@@ -26,6 +29,7 @@ class Batches(Dataset):
         self._parts, self._collate = parts, collate
         self._epochs: dict[tuple[int, int], Epoch] = {}
         self._windows: dict[int, tuple[range, list[Row]]] = {}  # by lane
+        self._readers: dict[int, Reader] = {}  # of the last window's shards
 
     def __len__(self) -> int:
         """Rows in an epoch, on all ranks together."""
@@ -46,13 +50,17 @@ class Batches(Dataset):
             return self._collate(self._windows[lane][1][epoch.batch(key.step)])
 
     def _read(self, shards: np.ndarray, numbers: np.ndarray) -> list[Row]:
-        rows: dict[int, Row] = {}
-        for shard in np.unique(shards):
-            places = np.flatnonzero(shards == shard)
+        def read(shard: int) -> dict[int, Row]:
+            part, places = self._parts[shard], np.flatnonzero(shards == shard)
             places = places[np.argsort(numbers[places])]
-            table = self._take(self._parts[shard], numbers[places])
-            rows.update(zip(places.tolist(), table.to_pylist(), strict=True))
-        return [rows[place] for place in range(len(shards))]
+            reader = self._readers.get(shard) or self.selection.open(part.shard)
+            if len(kept) < OPEN_SHARDS:
+                kept[shard] = reader
+            tables = self.selection.read(reader, part.at(numbers[places]))
+            return dict(zip(places.tolist(), (row for table in tables for row in table.to_pylist()), strict=True))
 
-    def _take(self, part: Part, numbers: np.ndarray) -> pa.Table:
-        return self.selection.open(part.shard).take(list(self.selection.columns), part.at(numbers))
+        kept: dict[int, Reader] = {}
+        with ThreadPoolExecutor(4) as pool:
+            rows = {place: row for found in pool.map(read, np.unique(shards).tolist()) for place, row in found.items()}
+        self._readers = kept
+        return [rows[place] for place in range(len(shards))]

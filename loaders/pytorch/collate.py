@@ -30,8 +30,7 @@ class Collator:
             inputs = self._process(batch)
             return {name: batch[name] for name, kind in self.columns.items() if kind not in MEDIA_TYPES} | inputs
         if "audio" in batch:
-            sounds, rates = zip(*batch["audio"], strict=True)
-            batch |= self.sounds.batch(sounds, rates[0])
+            batch |= self.sounds.batch(batch["audio"])
         for name in batch.keys() & {"image", "video"}:
             if len({getattr(picture, "shape", None) for picture in batch[name]}) == 1:
                 batch[name] = default_collate(batch[name])
@@ -65,8 +64,7 @@ class Collator:
         elif "video" in batch and hasattr(processor, "image_processor"):
             given["images"] = [frame for clip in batch["video"] for frame in clip]
         if "audio" in batch and hasattr(processor, "feature_extractor"):
-            sounds, rates = zip(*batch["audio"], strict=True)
-            given |= {"audio": [sound.numpy() for sound in sounds], "audio_kwargs": {"sampling_rate": rates[0]}}
+            given |= {"audio": batch["audio"], "audio_kwargs": {"sampling_rate": self.sounds.sample_rate}}
         for key, value in self.processor_kwargs.items():
             given[key] = given.get(key, {}) | value if isinstance(value, dict) else value
         return {"inputs": dict(processor(**given, return_tensors="pt"))}

@@ -18,6 +18,7 @@ from reelset.loaders.pytorch.collate import Batch, Collator
 from reelset.loaders.pytorch.epoch import Order
 from reelset.loaders.pytorch.pictures import Pictures
 from reelset.loaders.pytorch.sounds import Sounds
+from reelset.loaders.pytorch.store import Store
 from reelset.loaders.selection import Selection
 
 DEFAULT_SIZE = 224
@@ -46,6 +47,7 @@ def dataloader(
     mels: int | None = None,
     processor: Any = None,
     processor_kwargs: Mapping[str, Any] | None = None,
+    keep_decoded: str | Path | None = None,
     device: torch.device | str | None = None,
     rank: int | None = None,
     world_size: int | None = None,
@@ -75,7 +77,11 @@ def dataloader(
     if size is None and transform is None and processor is None:
         size = DEFAULT_SIZE
     sample_rate = sample_rate or getattr(getattr(processor, "feature_extractor", None), "sampling_rate", None)
-    pictures, sounds = Pictures(size, crop, frames, transform), Sounds(sample_rate, seconds, mels)
+    extract = selection.location.manifest.recipe["extract"]
+    stored_rate = extract["pairs" if config == "audio-image-text" else "audio"]["sample_rate"]
+    store = Store(None if keep_decoded is None else Path(keep_decoded).expanduser().absolute())
+    pictures = Pictures(size, crop, frames, transform, store)
+    sounds = Sounds(sample_rate or stored_rate, seconds, mels, store)
     collate = Collator(selection.columns, pictures, sounds, processor, processor_kwargs or {})
     return Loader(Batches(selection, parts, order, collate), split, device, **options)
 

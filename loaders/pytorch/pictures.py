@@ -12,6 +12,8 @@ from av.video.reformatter import VideoReformatter
 from PIL import Image
 from torchvision.transforms.v2 import functional
 
+from reelset.loaders.pytorch.store import Store
+
 
 @dataclass(frozen=True)
 class Pictures:
@@ -19,48 +21,64 @@ class Pictures:
     crop: bool
     frames: int
     transform: Callable[[torch.Tensor], Any] | None
+    store: Store
 
     def still(self, data: bytes) -> Any:
         """Channels, height, width."""
-        image = Image.open(BytesIO(data))
-        width, height = self._scaled(*image.size)
-        image.draft("RGB", (width, height))  # JPEG decodes at a half, a quarter or an eighth for much less work
-        pixels = torch.from_numpy(np.array(image if image.mode == "RGB" else image.convert("RGB"))).permute(2, 0, 1)
-        if self.size and self.crop:
-            pixels, width, height = functional.center_crop(pixels, min(image.size)), self.size, self.size
-        return self._transformed(functional.resize(pixels, [height, width]))
+        return self._transformed(self.store.decoded(data, (self.size, self.crop), self._still))
 
     def clip(self, data: bytes) -> Any:
         """Frames, channels, height, width. The frames are the middles of equal stretches of the clip's frames."""
+        return self._transformed(self.store.decoded(data, (self.size, self.crop, self.frames), self._clip))
+
+    def _transformed(self, array: np.ndarray) -> Any:
+        pixels = torch.from_numpy(array).movedim(-1, -3)
+        return self.transform(pixels) if self.transform else pixels
+
+    def _still(self, data: bytes) -> np.ndarray:
+        image = Image.open(BytesIO(data))
+        width, height = self._scaled(*image.size)
+        image.draft("RGB", (width, height))  # JPEG decodes at a half, a quarter or an eighth for much less work
+        array = np.array(image if image.mode == "RGB" else image.convert("RGB"))
+        if self.size and self.crop:
+            array, width, height = _square(array), self.size, self.size
+        return functional.resize(torch.from_numpy(array).movedim(-1, -3), [height, width]).movedim(-3, -1).numpy()
+
+    def _clip(self, data: bytes) -> np.ndarray:
         scaler = VideoReformatter()
         arrays = []
         for frame in _uniform_frames(data, self.frames):
             width, height = self._scaled(frame.width, frame.height)
             scaled = scaler.reformat(frame, width, height, "rgb24", interpolation="BILINEAR", threads=1)
-            arrays.append(np.rot90(scaled.to_ndarray(), round(frame.rotation / 90)))
-        pixels = torch.from_numpy(np.stack(arrays)).permute(0, 3, 1, 2)
-        return self._transformed(functional.center_crop(pixels, self.size) if self.size and self.crop else pixels)
+            array = np.rot90(scaled.to_ndarray(), round(frame.rotation / 90))
+            arrays.append(_square(array) if self.size and self.crop else array)
+        return np.stack(arrays)
 
     def _scaled(self, width: int, height: int) -> tuple[int, int]:
         short = min(width, height)
         return width * (self.size or short) // short, height * (self.size or short) // short
 
-    def _transformed(self, pixels: torch.Tensor) -> Any:
-        return self.transform(pixels) if self.transform else pixels
+
+def _square(array: np.ndarray) -> np.ndarray:
+    side = min(array.shape[:2])
+    top, left = (round((length - side) / 2) for length in array.shape[:2])
+    return np.ascontiguousarray(array[top : top + side, left : left + side])
 
 
 def _uniform_frames(data: bytes, count: int) -> list[av.VideoFrame]:
-    with av.open(BytesIO(data), format="mp4") as container:
+    with av.open(BytesIO(data), "r", format="mp4") as container:
         stream = container.streams.video[0]
-        stream.codec_context.thread_count = 1
+        decoder = stream.codec_context
+        decoder.thread_count = 1
         packets = [packet for packet in container.demux(stream) if packet.size]
         shown = sorted(packet.pts or 0 for packet in packets if not packet.is_discard)
         times = [shown[(2 * number + 1) * len(shown) // (2 * count)] for number in range(count)]
         found = {}
         for packet in (*_needed(packets, times), None):
-            # A frame that is not wanted matters only if others refer to it.
-            stream.codec_context.skip_frame = "DEFAULT" if packet is None or packet.pts in times else "NONREF"
-            found.update({frame.pts: frame for frame in stream.codec_context.decode(packet) if frame.pts in times})
+            # Only in H.264 is this safe: HEVC's higher layers refer to "non-reference" frames, and dav1d asks once.
+            if packet is not None and decoder.name == "h264":
+                decoder.skip_frame = "DEFAULT" if packet.pts in times else "NONREF"
+            found.update({frame.pts: frame for frame in decoder.decode(packet) if frame.pts in times})
     return [found[time] for time in times]
 
 

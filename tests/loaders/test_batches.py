@@ -15,6 +15,7 @@ from torchcodec.decoders import AudioDecoder, VideoDecoder
 from torchvision.transforms import v2
 
 from reelset.loaders import ReelsetError, dataloader
+from support.render import number_of
 from support.synthetic import flac, row, varied_rows, write_dataset
 
 FIT = v2.Compose([v2.Resize(64), v2.CenterCrop(64), v2.ToImage()])
@@ -64,7 +65,7 @@ def test_the_default_batch_is_ready_for_a_model(varied):
         ("-c:v libx264 -x264-params open-gop=1:keyint=12:b-adapt=0 -colorspace bt709", 90),
         ("-c:v libx265 -x265-params keyint=15:log-level=none -pix_fmt yuv420p10le", 180),
         ("-c:v libvpx-vp9 -g 20 -cpu-used 8 -color_range pc", 270),
-        ("-c:v libaom-av1 -g 20 -cpu-used 8 -usage realtime", 0),
+        ("-c:v libsvtav1 -g 20 -preset 12", 0),
         ("-c:v libx264 -frames:v 3", 0),
     ],
 )
@@ -145,6 +146,9 @@ def test_an_image_processor_collates_stills_and_clips(varied, tokenizer):
         "inputs"
     ]
     assert inputs["pixel_values"].shape == (12, 3, 224, 224) and inputs["input_ids"].shape == (6, 12)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(tokenizer, "model_input_names", ["input_ids"])  # as SigLIP's
+        assert first(varied["parquet"], "frame", **options)["inputs"]["input_ids"].shape == (6, 12)
     with pytest.raises(ReelsetError, match="needs captions"):
         list(dataloader(varied["parquet"], "frame", processor=processor))
 
@@ -178,3 +182,28 @@ def test_a_video_processor_gets_whole_clips(varied, tokenizer):
 def test_a_mistake_is_named(varied, options, message):
     with pytest.raises(ReelsetError, match=message):
         dataloader(varied["parquet"], "frame", **options)
+
+
+@pytest.mark.parametrize("config", ["audio-image-text", "video"])
+def test_kept_media_gives_the_same_batches_and_follows_the_settings(varied, config, tmp_path):
+    def check(**options):
+        plain = first(varied["parquet"], config, split="test", **options)
+        kept = first(varied["parquet"], config, split="test", keep_decoded=tmp_path, **options)
+        assert all(torch.equal(kept[name], plain[name]) for name in plain.keys() & {"image", "video", "audio"})
+        return {file: file.stat().st_ino for file in tmp_path.glob("*/*.npy")}
+
+    files = check(size=16)
+    assert len(files) == (5 if config == "video" else 10)
+    assert check(size=16, transform=v2.Grayscale()) == files
+    for file in files:
+        file.write_bytes(file.read_bytes()[:200])
+    assert check(size=16).keys() == files.keys()
+    assert len(check(size=20, sample_rate=8000)) == 2 * len(files)
+
+
+def test_built_clips_give_the_frames_that_their_times_name(built):
+    for batch in dataloader(built, "video", frames=4, transform=v2.Identity()):
+        for clip, count in zip(batch["video"], batch["frames"].tolist(), strict=True):
+            numbers = [number_of(frame.permute(1, 2, 0).numpy()) for frame in clip]
+            places = [(2 * n + 1) * count // 8 for n in range(4)]
+            assert [number - numbers[0] for number in numbers] == [place - places[0] for place in places]

@@ -1,6 +1,7 @@
 """Which rows a DataLoader serves, and when."""
 
 import json
+import pickle
 import subprocess
 import sys
 from itertools import islice
@@ -144,3 +145,9 @@ def test_real_accelerate_ranks_train_to_the_end_and_resume(varied, tmp_path):
     ranks = [json.loads((tmp_path / f"{rank}.json").read_text()) for rank in range(2)]
     assert sorted(flat(flat(own["epoch"] for own in ranks))) == sorted(r["id"] for r in varied_rows("frame", "test"))
     assert [own["resumed"] for own in ranks] == [own["epoch"][1:] for own in ranks]
+
+
+def test_what_workers_get_can_be_pickled_as_on_macos(varied):
+    loader = dataloader(varied["parquet"], "video", with_audio=True, filters=[("start", ">", 1)], columns=["id"])
+    key = next(iter(loader.sampler))
+    assert pickle.loads(pickle.dumps(loader.dataset))[key] == next(iter(loader))

@@ -48,6 +48,9 @@ def test_only_what_is_needed_is_sent(hub, large, tmp_path):
     loader = dataloader("owner/set", "frame", batch_size=100, size=8, buffer_mb=1000)
     served, sent = cost(lambda: [id for batch in loader for id in batch["id"]])
     assert sorted(served) == sorted(rows) and sent < 1.1 * ROWS * IMAGE_BYTES
+    loader = dataloader("owner/set", "frame", batch_size=100, size=8, shuffle=False)
+    served, sent = cost(lambda: [id for batch in loader for id in batch["id"]])
+    assert sorted(served) == sorted(rows) and sent < 1.25 * ROWS * IMAGE_BYTES
 
 
 def test_a_gate_is_explained_and_opens_with_access(hub, varied):

@@ -94,7 +94,8 @@ def mp4(number):
     with av.open(file := io.BytesIO(), "w", format="mp4") as output:
         stream = output.add_stream("libx264", rate=10, width=48, height=32)
         for step in range(5 + number):
-            output.mux(stream.encode(av.VideoFrame.from_ndarray(np.full((32, 48, 3), 12 * step, np.uint8), "rgb24")))
+            picture = np.full((32, 48, 3), (60 * number % 256, 12 * step, 255 - 50 * number % 256), np.uint8)
+            output.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
         output.mux(stream.encode(None))
     return file.getvalue()
 

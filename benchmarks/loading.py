@@ -1,0 +1,97 @@
+"""Decoded batches from `dataloader`, against plain `load_dataset` with the same transforms.
+
+    python benchmarks/loading.py BUILT_DATASET [--scale 10] [--workers 0]
+
+Both serve one shuffled epoch: pictures as 224 x 224 centre squares, 8 uniform frames a clip, and sound as the log-mel
+of 16 kHz samples, padded or cut to 10 s (1 s for pairs). The plain dataset is prepared before the clock starts.
+"""
+
+import argparse
+import tempfile
+import time
+from pathlib import Path
+
+import datasets
+import torch
+import torchaudio.transforms as sound
+from loading_data import enlarge
+from torch.utils.data import DataLoader
+from torchvision.transforms import v2
+
+from reelset.loaders import dataloader
+from reelset.loaders.manifest import Manifest
+
+MEGABYTES = {"audio-image-text": 60, "frame": 50, "audio": 100, "video": 28}
+SECONDS = {"audio-image-text": 1, "audio": 10}
+BATCH, SIZE, FRAMES, RATE, MELS = 32, 224, 8, 16_000, 64
+TARGET = 2
+
+FIT = v2.Compose([v2.Resize(SIZE), v2.CenterCrop(SIZE), v2.ToImage()])
+LOG_MEL = torch.nn.Sequential(sound.MelSpectrogram(RATE, 512, hop_length=160, n_mels=MELS), sound.AmplitudeToDB())
+RESAMPLE = {rate: sound.Resample(rate, RATE) for rate in (16_000, 48_000)}
+
+
+def plain_loader(folder, config, workers):
+    def prepare(row):
+        ready = {"id": row["id"]}
+        if "image" in row:
+            ready["image"] = FIT(row["image"])
+        if "video" in row:
+            places = [(2 * number + 1) * len(row["video"]) // (2 * FRAMES) for number in range(FRAMES)]
+            ready["video"] = FIT(row["video"].get_frames_at(places).data)
+        if "audio" in row:
+            samples, width = row["audio"].get_all_samples(), SECONDS[config] * RATE
+            kept = RESAMPLE[samples.sample_rate](samples.data[0])[:width]
+            ready["audio"] = torch.nn.functional.pad(kept, (0, width - len(kept)))
+            ready["log_mel"] = LOG_MEL(ready["audio"])
+        return ready
+
+    def collate(rows):
+        return torch.utils.data.default_collate([prepare(row) for row in rows])
+
+    dataset = datasets.load_dataset(str(folder), config, split="train", cache_dir=str(folder.with_name("cache")))
+    return DataLoader(dataset, BATCH, shuffle=True, num_workers=workers, collate_fn=collate)
+
+
+def rate(loader):
+    began = time.perf_counter()
+    rows = sum(len(batch["id"]) for batch in loader)
+    return rows / (time.perf_counter() - began)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("dataset", type=Path)
+    parser.add_argument("--scale", type=int, default=1)
+    parser.add_argument("--workers", type=int, default=0)
+    parser.add_argument("--configs", nargs="+", default=list(MEGABYTES))
+    args = parser.parse_args()
+    torch.set_num_threads(1)  # as in a DataLoader's worker
+    datasets.disable_progress_bars()
+    for config in args.configs:
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = enlarge(args.dataset, Path(scratch, "set"), "parquet", {config: MEGABYTES[config] * args.scale})
+            options = {
+                "size": SIZE,
+                "frames": FRAMES,
+                "sample_rate": RATE,
+                "seconds": SECONDS.get(config),
+                "mels": MELS,
+            }
+            kept = Path(scratch, "decoded")
+            loaders = (
+                plain_loader(folder, config, args.workers),
+                dataloader(folder, config, batch_size=BATCH, num_workers=args.workers, **options),
+                dataloader(folder, config, batch_size=BATCH, num_workers=args.workers, keep_decoded=kept, **options),
+            )
+            rounds = [[rate(loader) for loader in loaders] for _ in range(2)]
+            plain, ours, again = map(max, zip(*rounds, strict=True))
+            print(
+                f"{config:17}{Manifest.read(folder).rows(config):6} rows   plain {plain:7.1f}/s   reelset {ours:7.1f}/s"
+                f"   {ours / plain:.2f}x   target: {TARGET}x, {'met' if ours >= TARGET * plain else 'MISSED'}"
+                f"   with keep_decoded, from the second epoch: {again / plain:.1f}x"
+            )
+
+
+if __name__ == "__main__":
+    main()
