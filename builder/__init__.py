@@ -7,6 +7,13 @@ __getattr__ = exports(
     {
         "build": "building",
         "caption": "captions.stage",
+        "copies": "duplicates.listing",
+        "decontaminate": "decontaminating",
+        "discover": "discovery.stage",
+        "download": "downloading",
+        "rebuild": "rebuild.stage",
+        "score": "scoring.stage",
+        "subset": "subsetting",
         "export": "exporting",
         "Recipe": "recipe",
         "load_recipe": "recipe",

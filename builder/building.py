@@ -13,7 +13,7 @@ from reelset.builder.folder import Folder
 from reelset.builder.inspection import Status, all_outcomes, status
 from reelset.builder.pack.stage import pack
 from reelset.builder.progress import Progress, silent
-from reelset.builder.recipe import Changes, Recipe, load_recipe
+from reelset.builder.recipe import NO_CURATION, Changes, Recipe, load_recipe
 from reelset.builder.runner.launch import cores
 from reelset.builder.runner.rank import Rank
 from reelset.builder.sources.listing import LISTING, Listing, stamped
@@ -48,6 +48,7 @@ def build(
     configs: Sequence[str] | None = None,
     format: str | None = None,
     captions: bool = True,
+    curation: bool = True,
     workers: int | None = None,
     retry_failed: bool = False,
     sample: int | None = None,
@@ -63,7 +64,9 @@ def build(
     folder = Folder(output)
     folder.check_is_ours()
     shortcuts = {key: value for key, value in (("extract.configs", configs), ("pack.format", format)) if value}
-    chosen = load_recipe(recipe or folder.recipe() or "default", settings).changed(shortcuts)
+    chosen = load_recipe(recipe or folder.recipe() or "default", settings).changed(
+        shortcuts if curation else shortcuts | NO_CURATION
+    )
     known = Known(Plans(folder))
     inputs = [sources] if isinstance(sources, str | Path) else list(sources)
     listing = Listing(inputs, Path(root) if root else None, known.__contains__)
@@ -97,7 +100,7 @@ def _run_stages(
         from reelset.builder.captions.stage import check_captioners, run_captions
 
         if open_tasks(folder):
-            check_captioners(recipe)
+            check_captioners(recipe, folder)
     extract(folder, rank, recipe, workers, progress)
     pack(folder, rank, recipe, progress)
     return run_captions(folder, rank, recipe, progress) if captions else None

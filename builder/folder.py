@@ -1,6 +1,5 @@
 """A dataset folder and its work state."""
 
-import json
 from pathlib import Path
 
 from reelset.builder.recipe import Recipe, differences
@@ -40,8 +39,13 @@ class Folder:
     def recipe(self) -> Recipe | None:
         """The recipe that the folder was last built with."""
         if self.is_packed():
-            return Recipe.model_validate(self.manifest().recipe)
-        return Recipe.model_validate(json.loads(self._started.read_bytes())) if self._started.exists() else None
+            recipe = Recipe.model_validate(self.manifest().recipe)
+        elif self._started.exists():
+            recipe = Recipe.model_validate_json(self._started.read_bytes())
+        else:
+            return None
+        # The folder may be a stranger's: it must not name a server for our key, or allow remote code.
+        return recipe.model_copy(update={"caption": recipe.caption.public()})
 
     def check_is_ours(self) -> None:
         """Refuse a path that holds anything but a dataset of ours."""

@@ -3,27 +3,24 @@
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any, get_args
+from typing import Any, get_args
 
 import yaml
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, ValidationError
 
 from reelset.builder.captions.settings import CaptionSettings
 from reelset.builder.extract.settings import ExtractSettings, Limits
+from reelset.builder.fetch.settings import DownloadSettings
+from reelset.builder.pack.settings import PackSettings
 from reelset.builder.settings import Settings
-from reelset.loaders.columns import FormatName
 from reelset.loaders.errors import ReelsetError, nearest
 
 Changes = Mapping[str, Any] | Iterable[str]
 
 
-class PackSettings(Settings):
-    format: FormatName = "parquet"
-    shard_mb: Annotated[float, Field(gt=0, le=20_000)] = 500
-
-
 class Recipe(Settings):
     base: str = "default"
+    download: DownloadSettings = DownloadSettings()
     extract: ExtractSettings = ExtractSettings()
     limits: Limits = Limits()
     caption: CaptionSettings = CaptionSettings()
@@ -46,6 +43,9 @@ class Recipe(Settings):
             raise ReelsetError("\n".join(dict.fromkeys(map(_explain, error.errors())))) from None
 
 
+# What `--no-curation` sets. The papers have no curation either.
+NO_CURATION: dict[str, Any] = {"pack.duplicates.drop": False}
+
 NAMED: dict[str, dict[str, Any]] = {
     "default": {},
     "avt": {
@@ -53,6 +53,7 @@ NAMED: dict[str, dict[str, Any]] = {
         "extract.borders.frames": "middle",
         "extract.pairs.within": "fragments",
         "caption.profile": "avt",
+        **NO_CURATION,
     },
     "bvd": {
         "extract.configs": ["video", "audio", "frame"],
@@ -60,7 +61,9 @@ NAMED: dict[str, dict[str, Any]] = {
         "extract.video.codec": "h264",
         "extract.audio": {"needs_clip": True, "max_silence": None},
         "extract.frame.crop_borders": False,
+        "download.short_side": 360,
         "caption.profile": "bvd",
+        **NO_CURATION,
     },
 }
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from reelset.builder.extract.borders import Borders
+from reelset.builder.extract.given import Given
 from reelset.builder.extract.parts import Media, PartWriter
 from reelset.builder.extract.settings import ExtractSettings
 from reelset.builder.media.clock import SECOND
@@ -31,6 +32,9 @@ class Consumer:
     def feed(self, picture: Picture) -> None:
         raise NotImplementedError
 
+    def hear(self) -> None:
+        """Sound is about to be freed."""
+
     def finish(self) -> None:
         raise NotImplementedError
 
@@ -49,15 +53,18 @@ class Video:
     sound: Sound | None
     borders: Borders
     parts: PartWriter
+    given: Given
     consumers: list[Consumer] = field(default_factory=list)
     dropped: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
 
-    def keep(self, config: Config, at: int, mark: str = "", **cells: Any) -> None:
-        """Write a row whose id names the time `at`. Times are given in ticks."""
+    def keep(self, config: Config, name: str = "", listed: tuple[float, float] | None = None, **cells: Any) -> None:
+        """Write a row. Times are given in ticks, and the id ends in `name` or else in the row's first time."""
         if any(isinstance(cell, Media) and len(cell.data) > MAX_ROW_BYTES for cell in cells.values()):
             return self.drop(config, "over 1.5 GB")
-        cells.update({name: cells[name] / SECOND for name in _TIMES if name in cells})
-        self.parts.add(config, {"id": f"{self.id}-{mark}{at:011d}", "video_id": self.id, **cells})
+        start, end = (cells[edge if edge in cells else "time"] for edge in ("start", "end"))
+        cells.update({column: cells[column] / SECOND for column in _TIMES if column in cells})
+        extra = self.given.cells(*(listed or (start / SECOND, end / SECOND)))
+        self.parts.add(config, {"id": f"{self.id}-{name or f'{start:011d}'}", "video_id": self.id, **cells, **extra})
 
     def drop(self, config: Config, reason: str) -> None:
         if config in self.settings.configs:
@@ -66,4 +73,6 @@ class Video:
     def forget_sound(self) -> None:
         """Free the sound that every consumer has passed."""
         if self.sound:
+            for consumer in self.consumers:
+                consumer.hear()
             self.sound.release(min(consumer.sound_from for consumer in self.consumers))

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from reelset.builder.extract.consumer import NEVER, Consumer, Video
+from reelset.builder.extract.listed import listed_spans
 from reelset.builder.media.encode import jpeg
 from reelset.builder.media.look import FULL, WHOLE
 from reelset.builder.media.picture import Picture
@@ -43,8 +44,11 @@ class Keyframes(Consumer):
         if self._reader is None or source.picture is None:
             self._video.drop("frame", "no picture")
         elif not self._has_rows:
-            time = random.Random(self._video.id).randint(source.picture.start, source.picture.end) - source.origin
-            if picture := self._reader.picture_at(time):
+            dice = random.Random(self._video.id)
+            spans = [(span.start, span.end) for span in listed_spans(self._video) if span.start < span.end]
+            whole = [(source.picture.start - source.origin, source.picture.end - source.origin)]
+            choices = spans if self._video.given.spans else whole
+            if choices and (picture := self._reader.picture_at(dice.randint(*dice.choice(choices)))):
                 self._keep(picture)
 
     def state(self) -> Any:
@@ -72,5 +76,5 @@ class Keyframes(Consumer):
         scale = min(1, settings.short_side / min(across, down))
         width, height = round(across * scale), round(down * scale)
         image = jpeg(picture.image(box, (width, height)), settings.quality)
-        self._video.keep("frame", picture.time, image=image, time=picture.time, width=width, height=height)
+        self._video.keep("frame", image=image, time=picture.time, width=width, height=height)
         self._has_rows = True

@@ -47,6 +47,7 @@ class Outcome:
     parts: list[str] = field(default_factory=list)
     columns: Columns = field(default_factory=dict)  # those of its rows beyond the standard ones
     license: str | None = None
+    listed: bool = False  # its rows are spans that the user listed
     dropped: dict[str, dict[str, int]] = field(default_factory=dict)  # rows by config and reason
 
     def fail(self, error: SourceError) -> None:

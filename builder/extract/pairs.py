@@ -22,7 +22,7 @@ class Pairs(Consumer):
         self._length = ticks(self._settings.seconds)
         self._start = 0  # of the next pair
         self._passed = 0  # pairs of this fragment that passed the filters
-        self._seen = -NEVER
+        self._seen = self._shown_until = -NEVER
         self._nearest: Picture | None = None
         self._recent: deque[tuple[Picture, np.ndarray]] = deque(maxlen=self._settings.fragment_distance)
         self.sound_from = 0
@@ -30,9 +30,9 @@ class Pairs(Consumer):
     def feed(self, picture: Picture) -> None:
         breaks = self._starts_fragment(picture) if self._settings.within == "fragments" else picture.cut
         if picture.time > self._seen:
-            self._seen = picture.time
-            if breaks:
+            if breaks or picture.time > self._shown_until:
                 self._start, self._passed, self._nearest = picture.time, 0, None
+            self._seen, self._shown_until = picture.time, picture.end
         while picture.end > self._start:
             middle = self._start + self._length // 2
             if self._nearest is None or abs(picture.time - middle) < abs(self._nearest.time - middle) - SLACK:
@@ -50,10 +50,10 @@ class Pairs(Consumer):
         self.sound_from = NEVER
 
     def state(self) -> Any:
-        return self._start, self._passed, self._seen
+        return self._start, self._passed, self._seen, self._shown_until
 
     def restore(self, state: Any) -> None:
-        self._start, self._passed, self._seen = state
+        self._start, self._passed, self._seen, self._shown_until = state
         self.sound_from = self._start - SLACK
 
     def _starts_fragment(self, picture: Picture) -> bool:
@@ -88,7 +88,7 @@ class Pairs(Consumer):
             return video.drop(CONFIG, "spacing")
         square = video.borders.of_still(picture).square(*picture.look.size)
         image = jpeg(picture.image(square, (settings.size, settings.size)), settings.quality)
-        video.keep(CONFIG, start, audio=wav(samples, rate), image=image, start=start, end=end, time=picture.time)
+        video.keep(CONFIG, audio=wav(samples, rate), image=image, start=start, end=end, time=picture.time)
 
 
 def _longest_quiet(samples: np.ndarray, level: int) -> int:

@@ -38,8 +38,12 @@ class PartWriter:
                 Path(self._file.name).unlink()
                 self._file.close()
 
+    @property
+    def has_rows(self) -> bool:
+        return bool(self._index)
+
     @writing()
-    def add(self, config: Config, row: Row) -> None:
+    def add(self, config: str, row: Row) -> None:
         if self._file is None:
             self._file = (self._folder / f"{self._prefix}.{token_hex(6)}.part").open("xb")
         entry = dict(row)

@@ -3,14 +3,13 @@
 from bisect import bisect_right
 from typing import Any
 
+from reelset.builder.extract.clips import keep_clip, new_clip
 from reelset.builder.extract.consumer import NEVER, Consumer, Video
 from reelset.builder.extract.motion import Motion
 from reelset.builder.extract.sounds import sound_end, sound_rows, unseen_sound
 from reelset.builder.media.bitstream import Bitstream
-from reelset.builder.media.clip import Clip, Target
+from reelset.builder.media.clip import Clip
 from reelset.builder.media.clock import SECOND, SLACK, ticks
-from reelset.builder.media.look import WHOLE
-from reelset.builder.media.mp4 import mp4
 from reelset.builder.media.picture import Picture
 
 
@@ -66,6 +65,7 @@ class Scenes(Consumer):
             self._video.drop("video", "no picture")
             if self._sounds and self._needs_clip:
                 self._video.drop("audio", "no picture")
+        self.sound_from = NEVER
 
     def state(self) -> Any:
         return self._pieces[0].start
@@ -87,10 +87,7 @@ class Scenes(Consumer):
         video, settings = self._video, self._video.settings.video
         if not self._pieces:
             self._cover(picture.time)
-        clip = None
-        if self._clips:
-            box = WHOLE if settings.crop == "none" else video.borders.of_video(picture)
-            clip = Clip(Target.choose(picture.look, box, self._bitstream, settings), settings)
+        clip = new_clip(video, picture, self._bitstream) if self._clips else None
         judged = self._clips or self._needs_clip
         self._pieces.append(_Piece(picture, Motion(picture.time, settings.min_motion if judged else 0), clip))
 
@@ -108,19 +105,9 @@ class Scenes(Consumer):
         if flaw:
             self._video.drop("video", flaw)
         elif self._clips:
-            self._keep_clip(pieces[0].first, [piece.clip for piece in pieces if piece.clip], start, end)
+            keep_clip(self._video, pieces[0].first, [piece.clip for piece in pieces if piece.clip], end)
         if self._sounds and flaw and self._needs_clip:
             self._video.drop("audio", flaw)
         elif self._sounds:
             sound_rows(self._video, start, end)
         self._covered = end
-
-    def _keep_clip(self, first: Picture, clips: list[Clip], start: int, end: int) -> None:
-        video, target = self._video, clips[0].target
-        samples = [sample for clip in clips for sample in clip.samples()]
-        media, has_audio = mp4(target, samples, start, end, video.source, video.sound)
-        width, height = target.look.size
-        box = video.borders.of_video(first) if video.settings.video.crop == "none" else WHOLE
-        place = dict(zip(("box_left", "box_top", "box_width", "box_height"), box.pixels(width, height), strict=True))
-        facts = {"width": width, "height": height, "frames": len(samples), "has_audio": has_audio}
-        video.keep("video", start, video=media, start=start, end=end, **facts, **place)

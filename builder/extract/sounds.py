@@ -14,29 +14,29 @@ from reelset.builder.media.sound import Style
 _BLOCKS_PER_SECOND = 20
 
 
-def sound_rows(video: Video, start: int, end: int, mark: str = "") -> None:
+def sound_rows(video: Video, start: int, end: int) -> None:
     """Keep or drop the sound of a span as one row, or as several if it is longer than a clip may be."""
-    longest = ticks(video.settings.scenes.max_seconds)
-    count = 1 if mark else max(1, -(-(end - start - SLACK) // longest))
-    edges = [start + (end - start) * number // count for number in range(count + 1)]
-    for low, high in pairwise(edges):
-        _sound_row(video, low, high, mark)
+    scenes = video.settings.scenes
+    if video.sound and end - start < ticks(scenes.min_seconds) - SLACK:
+        return video.drop("audio", "too short")
+    count = max(1, -(-(end - start - SLACK) // ticks(scenes.max_seconds)))
+    for low, high in pairwise(start + (end - start) * number // count for number in range(count + 1)):
+        keep_sound(video, low, high)
 
 
-def _sound_row(video: Video, start: int, end: int, mark: str) -> None:
+def keep_sound(video: Video, start: int, end: int, name: str = "", listed: tuple[float, float] | None = None) -> None:
+    """One row, unless it is silent and the user did not list it."""
     settings = video.settings.audio
     if video.sound is None or not video.sound.reaches(start + SLACK):
         return video.drop("audio", "no sound")
-    if not mark and end - start < ticks(video.settings.scenes.min_seconds) - SLACK:
-        return video.drop("audio", "too short")
     style = Style(settings.sample_rate)
     samples = video.sound.read(style, start, max(1, rescale(end - start, style.rate)))
-    if settings.max_silence is not None:
+    if settings.max_silence is not None and not listed:
         blocks = np.arange(0, len(samples), style.rate // _BLOCKS_PER_SECOND)
         highs, lows = (extreme.reduceat(samples[:, 0], blocks) for extreme in (np.maximum, np.minimum))
         if ((highs <= settings.silence_level) & (lows >= -settings.silence_level)).mean() >= settings.max_silence:
             return video.drop("audio", "silent")
-    video.keep("audio", start, mark, audio=compressed(samples, style, settings.codec), start=start, end=end)
+    video.keep("audio", name, listed, audio=compressed(samples, style, settings.codec), start=start, end=end)
 
 
 def sound_end(video: Video) -> int:
@@ -82,6 +82,6 @@ class Windows(Consumer):
 
     def _advance(self, until: int) -> None:
         while (end := self.sound_from + self._length) <= until + SLACK:
-            sound_rows(self._video, self.sound_from, end, mark="w")
+            keep_sound(self._video, self.sound_from, end, name=f"w{self.sound_from:011d}")
             self.sound_from = end
             self._video.forget_sound()

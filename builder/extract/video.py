@@ -11,10 +11,14 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+from reelset.builder.duplicates.signature import SIGNATURE
+from reelset.builder.duplicates.signer import Signer, sound_style
 from reelset.builder.extract.borders import Borders
 from reelset.builder.extract.consumer import Video
 from reelset.builder.extract.cuts import mark_cuts
+from reelset.builder.extract.given import Given
 from reelset.builder.extract.keyframes import Keyframes
+from reelset.builder.extract.listed import Listed, inside, listed_spans
 from reelset.builder.extract.outcome import Outcome, SourceError, writing
 from reelset.builder.extract.pairs import Pairs
 from reelset.builder.extract.parts import PartWriter
@@ -39,18 +43,27 @@ class Pulse:
 
 
 def extract_video(
-    path: str, outcome: Outcome, folder: Path, settings: ExtractSettings, limits: Limits, pulse: Pulse
+    path: str,
+    outcome: Outcome,
+    folder: Path,
+    settings: ExtractSettings,
+    limits: Limits,
+    pulse: Pulse,
+    given: Given | None = None,
 ) -> None:
     """Write a file's rows as parts into a folder, and fill in the outcome."""
     _check_file(path)
+    given = given or Given()
     with ExitStack() as stack:
         source = stack.enter_context(Source(path, limits, pulse))
         reader = Reader(source, source.picture) if source.picture else None
         middle = (source.picture.start + source.picture.end) // 2 - source.origin if source.picture else 0
         parts = stack.enter_context(PartWriter(folder, str(outcome.index)))
         sound = _open_sound(source, settings, stack)
-        video = Video(fingerprint(path, pulse), settings, source, sound, Borders(reader, middle, settings), parts)
+        video_id = given.video_id or fingerprint(path, pulse)
+        video = Video(video_id, settings, source, sound, Borders(reader, middle, settings), parts, given)
         _add_consumers(video, reader)
+        video.consumers.append(signer := Signer(video, sparse=not _needs_every_frame(video)))
 
         checkpoints = _Checkpoints(folder / f"{outcome.index}.checkpoint", video, outcome, limits.checkpoint_seconds)
         resume = checkpoints.restore()
@@ -64,7 +77,10 @@ def extract_video(
                 checkpoints.save_if_due()
         for consumer in video.consumers:
             consumer.finish()
+        if outcome.parts or parts.has_rows or not settings.configs:
+            parts.add(SIGNATURE, signer.row())
         outcome.parts += parts.close()
+    outcome.listed = bool(given.spans)
     outcome.detail = (reader and reader.damage) or source.damage
     if outcome.detail and not outcome.parts:
         raise SourceError("damaged", outcome.detail)
@@ -96,7 +112,7 @@ def _open_sound(source: Source, settings: ExtractSettings, stack: ExitStack) -> 
     if source.sound is None or settings.configs == ("frame",):
         return None
     rates = {"audio-image-text": settings.pairs.sample_rate, "audio": settings.audio.sample_rate}
-    styles = {Style(rate) for config, rate in rates.items() if config in settings.configs}
+    styles = {Style(rate) for config, rate in rates.items() if config in settings.configs} | {sound_style(settings)}
     stream = source.reopen(source.sound)
     stack.enter_context(stream.container)
     return Sound(stream, source.packets(source.sound, stream), styles, keep_packets="video" in settings.configs)
@@ -113,6 +129,10 @@ def _add_consumers(video: Video, reader: Reader | None) -> None:
             consumers.append(Pairs(video))
         else:
             video.drop("audio-image-text", "no sound" if reader else "no picture")
+    if video.given.spans:
+        if {"video", "audio"} & {*settings.configs}:
+            consumers.append(Listed(video, reader.bitstream if reader else None))
+        return
     seconds, scenes = video.source.duration / SECOND, settings.scenes
     if seconds < scenes.min_video_seconds or seconds > (scenes.max_video_seconds or seconds):
         for config in ("video", "audio"):
@@ -125,13 +145,18 @@ def _add_consumers(video: Video, reader: Reader | None) -> None:
         consumers.append(Windows(video, window))
 
 
+def _needs_every_frame(video: Video) -> bool:
+    return not video.settings.configs or any(isinstance(each, Scenes | Pairs | Listed) for each in video.consumers)
+
+
 def _pictures(video: Video, reader: Reader, resume: tuple[int, Any] | None) -> Iterable[Picture]:
     """No more decoding and analysis than the consumers need."""
-    kinds = {type(consumer) for consumer in video.consumers}
-    start = resume[0] if resume else 0
+    kinds, spans = {type(consumer) for consumer in video.consumers}, listed_spans(video)
+    start = max(resume[0] if resume else 0, spans[0].start if spans else 0)
+    pictures = reader.pictures(start) if _needs_every_frame(video) else reader.keyframes(start)
     if Scenes in kinds or (Pairs in kinds and video.settings.pairs.within == "scenes"):
-        return mark_cuts(reader.pictures(start), video.settings.scenes, resume)
-    return reader.pictures(start) if Pairs in kinds else reader.keyframes(start) if Keyframes in kinds else ()
+        pictures = mark_cuts(pictures, video.settings.scenes, resume)
+    return inside(pictures, spans) if spans else pictures
 
 
 class _Checkpoints:

@@ -52,7 +52,7 @@ class Target:
         return cls(codec, look.plain(*size), crop, None)
 
     def frame(self, picture: Picture) -> av.VideoFrame:
-        look = picture.look
+        look = picture.look._replace(declared_shape=self.look.declared_shape)
         if self.crop == WHOLE and look._replace(range=look.range or LIMITED) == self.look._replace(
             range=self.look.range or LIMITED
         ):

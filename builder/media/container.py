@@ -32,7 +32,8 @@ def complaints(log: list[tuple[int, str, str]]) -> list[str]:
 
 def open_input(path: str, max_pixels: int) -> tuple[InputContainer, list[str]]:
     """The container, and what FFmpeg found wrong with the packets that it read to probe it."""
-    guards = {"format_whitelist": FORMATS, "protocol_whitelist": "file"}
+    # "sortdts" reads an AVI by its index, so that damage does not shift the times of all that follows it.
+    guards = {"format_whitelist": FORMATS, "protocol_whitelist": "file", "fflags": "+sortdts"}
     with av.logging.Capture() as log:
         try:
             # Probing decodes a few frames, so it gets the limit too. The prefix keeps "a:b.mp4" from naming a protocol.
@@ -41,9 +42,18 @@ def open_input(path: str, max_pixels: int) -> tuple[InputContainer, list[str]]:
             said = complaints(log)
             if any("whitelist" in message for message in said):
                 raise SourceError("not a video", f"its format, {log[0][1]}, is not one that reelset reads") from None
-            raise SourceError("not a video", "; ".join([*said[:2], error.strerror or ""])) from None
+            cause = (
+                "damaged" if any("moov atom" in message for message in said) and _starts_as_mp4(path) else "not a video"
+            )
+            raise SourceError(cause, "; ".join([*said[:2], error.strerror or ""])) from None
     check_size(complaints(log))
     return container, complaints([entry for entry in log if entry[1] == container.format.name])
+
+
+def _starts_as_mp4(path: str) -> bool:
+    """FFmpeg misses the index of an MP4 that was cut short, but also of any text that is named like one."""
+    with open(path, "rb") as file:
+        return file.read(8)[4:] == b"ftyp"
 
 
 def check_size(said: list[str]) -> None:

@@ -44,6 +44,7 @@ def open_encoder(codec: Codec, look: Look, frame_ticks: int, settings: Video | N
     name, options = _whole(codec, settings) if settings else _edge(codec)
     encoder: Any = av.CodecContext.create(name, "w")
     _describe(encoder, look)
+    encoder.sample_aspect_ratio = look.declared_shape  # a change of it would restart the decoder in mid-clip
     encoder.time_base = Fraction(1, SECOND)
     encoder.framerate = Fraction(min(240, max(1, round(SECOND / frame_ticks))))
     encoder.bit_rate = 0

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import av
 import numpy as np
+from av.filter import Graph
 from av.video.reformatter import ColorTrc
 
 BT709, UNSPECIFIED, BT470BG, SMPTE170M = 1, 2, 5, 6  # FFmpeg's numbers for colour matrices
@@ -56,6 +57,7 @@ class Look(NamedTuple):
     transfer: int
     primaries: int
     interlaced: bool = False
+    declared_shape: Fraction = Fraction(0)  # of a pixel, in the bitstream; 0 if it gives none
     pixel_shape: float = 1
     turn: Turn = Turn()
 
@@ -136,8 +138,8 @@ def render(
     return graph.vpull()
 
 
-def filter_graph(look: Look, steps: list[tuple[str, str | None]]) -> av.filter.Graph:
-    graph = av.filter.Graph()
+def filter_graph(look: Look, steps: list[tuple[str, str | None]]) -> Graph:
+    graph = Graph()
     graph.threads = 1
     first = graph.add(
         "buffer",
@@ -149,7 +151,7 @@ def filter_graph(look: Look, steps: list[tuple[str, str | None]]) -> av.filter.G
 
 
 @lru_cache(maxsize=6)
-def _graph(look: Look, crop: tuple[int, int, int, int], size: tuple[int, int], into: Look | None) -> av.filter.Graph:
+def _graph(look: Look, crop: tuple[int, int, int, int], size: tuple[int, int], into: Look | None) -> Graph:
     steps: list[tuple[str, str | None]] = [("transpose", "cclock_flip")] if look.turn.transpose else []
     steps += [(name, None) for name, wanted in (("hflip", look.turn.flip_x), ("vflip", look.turn.flip_y)) if wanted]
     steps.append(("crop", "x={}:y={}:w={}:h={}:exact=1".format(*crop)))

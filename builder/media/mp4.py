@@ -16,6 +16,8 @@ from reelset.builder.media.sound import Sound, Style
 from reelset.builder.media.source import Coded, Source
 
 _RATE = 120_000  # divides evenly by all common frame rates, NTSC's too
+# Some sources declare their colours only in the container.
+_OPTIONS = BARE | {"movie_timescale": str(_RATE), "movflags": "+write_colr"}
 _WARM_UP = {"aac": 45_000, "opus": 80_000}  # the codecs whose packets are kept, and the ticks they need to settle
 
 
@@ -24,7 +26,7 @@ def mp4(
 ) -> tuple[Media, bool]:
     """The file, and whether it has sound."""
     file = io.BytesIO()
-    with av.open(file, "w", "mp4", container_options=BARE | {"movie_timescale": str(_RATE)}) as container:
+    with av.open(file, "w", "mp4", container_options=_OPTIONS) as container:
         stream = add_video_stream(container, target.codec, target.look)
         stream.time_base = Fraction(1, _RATE)
         heard = _sound_packets(container, source, sound, start, end) if sound else []
@@ -46,10 +48,8 @@ def _picture_packets(
     for place, sample in enumerate(samples):
         data = sample.bitstream.join(sample.packet, sample.headers, sample.opens)
         if place == 0 and all_sets_first:  # the track's header is made from this packet, and some players read no other
-            data = (
-                b"".join(dict.fromkeys(each.headers for each in samples if each.headers not in (None, sample.headers)))
-                + data
-            )  # type: ignore[misc]
+            others = dict.fromkeys(each.headers for each in samples if each.headers and each.headers != sample.headers)
+            data = b"".join(others) + data
         packet = _packet(stream, data, shown[place], slots[place + 1] - slots[place], _RATE)
         packet.dts, packet.is_keyframe = slots[place] - lead, sample.headers is not None
         yield packet

@@ -59,7 +59,7 @@ class Picture:
         frame = self.frame
         if self.look.format not in ("yuv420p", "yuvj420p"):
             frame = _scaler("luma").reformat(frame, format="yuv420p", threads=1)
-        plane = frame.planes[0]
+        plane: Any = frame.planes[0]
         return np.frombuffer(plane, np.uint8).reshape(plane.height, -1)[:, : plane.width]
 
     def _convert(self, purpose: str, size: tuple[int, int], format: str, method: Interpolation) -> np.ndarray:

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections import deque
 from collections.abc import Iterable, Iterator
+from fractions import Fraction
 from itertools import chain, groupby
 from typing import Any
 
@@ -10,7 +11,7 @@ import av
 from av.video.frame import PictureType
 
 from reelset.builder.media.bitstream import Bitstream
-from reelset.builder.media.clock import SECOND
+from reelset.builder.media.clock import SECOND, SLACK
 from reelset.builder.media.container import check_size, complaints
 from reelset.builder.media.look import Look, Turn, filter_graph
 from reelset.builder.media.picture import Picture
@@ -41,12 +42,13 @@ class Reader:
         self._look: Look
         # Frames are reordered but their packets' times are not (AVI, raw streams): times go by place in the output.
         self._delay = stream.video_delay if track.in_order else 0
+        self._can_skip = not self._delay or track.stamps.has_times
 
     def pictures(self, needed_from: int = 0) -> Iterator[Picture]:
         """All pictures from one before `needed_from` on. Earlier packets are skipped, which needs no seeking."""
         track = self._track
         key = bisect_left(track.key_times, needed_from + self._source.origin) - 2
-        first = track.key_serials[key] if key > 0 and not self._delay else 0
+        first = track.key_serials[key] if key > 0 and self._can_skip else 0
         stream = self._source.reopen(track)
         with stream.container:
             packets = (coded for coded in self._packets(stream) if coded.serial >= first)
@@ -55,7 +57,7 @@ class Reader:
     def keyframes(self, needed_from: int = 0) -> Iterator[Picture]:
         """The key pictures that `pictures` gives, decoding no others unless they are needed."""
         interlaced = next((picture.look.interlaced for picture in self.samples()), True)
-        if interlaced or self._delay or self._source.has_holes:
+        if interlaced or not self._can_skip or self._source.has_holes:
             yield from (picture for picture in self.pictures(needed_from) if picture.key)
             return
         stream = self._source.reopen(self._track)
@@ -144,7 +146,9 @@ class Reader:
                 if self._delay:
                     slots.append((coded.serial, coded.time))
             for frame in self._decode(decoder, coded):
-                if (own := flight.pop(frame.pts, None)) is None:  # a second frame from one packet
+                if (
+                    own := flight.pop(-1 if frame.pts is None else frame.pts, None)
+                ) is None:  # a second frame from one packet
                     if last is None:
                         continue
                     own = Coded(av.Packet(), -2, last.end, last.coded.duration)
@@ -157,7 +161,7 @@ class Reader:
                 picture.end = picture.time + (own.duration or (picture.time - last.time if last else SECOND // 25))
                 if last is None:
                     picture.after_gap = True
-                elif self._source.has_holes and picture.time - last.time > 1.6 * (last.end - last.time) + 1000:
+                elif self._source.has_holes and _is_hole(last, picture):
                     raise _Damage(own.serial - picture.key, "packets are missing")
                 else:
                     last.end = picture.time
@@ -176,10 +180,16 @@ class Reader:
         """Whether a packet holds no picture of its own: a second field, or a frame that is only a reference."""
         return waiting.serial < shown.serial - _LONGEST_REORDER or (not self._delay and waiting.time <= shown.time)
 
+    def _ends_group(self, serial: int) -> bool:
+        """Where transport streams were joined, the packets just before the seam are flagged though they are whole."""
+        keys = self._track.key_serials
+        following = bisect_left(keys, serial)
+        return following < len(keys) and keys[following] - serial <= 2
+
     def _decode(self, decoder: Any, coded: Coded | None) -> list[av.VideoFrame]:
         serial = coded.serial if coded else self._track.count
         if coded:
-            if coded.packet.is_corrupt:
+            if coded.packet.is_corrupt and not self._ends_group(serial):
                 raise _Damage(serial, "a packet is cut short or has lost data")
             coded.packet.pts = serial  # the decoder hands this back with the frame
         with av.logging.Capture() as log:
@@ -201,11 +211,19 @@ class Reader:
         colours = frame.colorspace, frame.color_range, frame.color_trc, frame.color_primaries
         stored = (frame.width, frame.height, frame.format.name, *colours, frame.interlaced_frame)
         if stored != self._stored:
-            shape = self._shape if self._container_sets_shape else float(decoder.sample_aspect_ratio or 1)
-            shape = shape if 0.1 < shape < 10 and abs(shape - 1) * frame.width >= 1 else 1
-            self._stored, self._look = stored, Look(*stored, shape, self._turn)
+            ratio = decoder.sample_aspect_ratio
+            declared = Fraction(ratio.numerator, ratio.denominator) if ratio else Fraction(0)
+            shape = self._shape if self._container_sets_shape else float(declared or 1)
+            # Scaling to even sides leaves shapes such as 399:400, which no eye tells from square.
+            shape = shape if 0.1 < shape < 10 and abs(shape - 1) > 0.01 else 1
+            self._stored, self._look = stored, Look(*stored, declared, shape, self._turn)
         key = coded.packet.is_keyframe and frame.pict_type in (PictureType.I, PictureType.NONE)
         return Picture(frame, self._look, coded, coded.time, coded.time + coded.duration, key)
+
+
+def _is_hole(last: Picture, picture: Picture) -> bool:
+    """A keyframe may come a little late: where files were joined, the sound often outlasts the picture."""
+    return picture.time - last.end > max(0.6 * (last.end - last.time) + SLACK, picture.key * SECOND // 4)
 
 
 def _deinterlaced(pictures: Iterator[Picture]) -> Iterator[Picture]:

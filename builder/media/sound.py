@@ -17,6 +17,9 @@ _BATCH = 96  # packets resampled at once; one at a time costs more than decoding
 _LEAD_IN = SECOND // 4  # packets kept before a span, for a decoder to settle on
 
 
+_Decoded = tuple[int, av.AudioFrame, list[Coded]]  # a frame, its stamped time, and the packets that made it
+
+
 class Style(NamedTuple):
     rate: int
     layout: str = "mono"
@@ -58,7 +61,8 @@ class Sound:
         self.stream = stream
         self.end = 0  # of what has been decoded
         self._tapes = {style: _Tape(style) for style in styles}
-        self._packets: deque[Coded] = deque(maxlen=None if keep_packets else 0)
+        self._keeps_packets = keep_packets
+        self._packets: deque[Coded] = deque()  # with the times at which they are played, not those they were stamped
         self._seams: deque[tuple[int, int]] = deque()  # stretches where the packets' flow is broken
         self._declared = stream.codec_context.sample_rate, stream.codec_context.layout.nb_channels
         self._keep_from = 0
@@ -100,25 +104,28 @@ class Sound:
         while self._seams and self._seams[0][1] < before:
             self._seams.popleft()
 
-    def _decoded(self, packets: Iterator[Coded]) -> Iterator[tuple[int, av.AudioFrame]]:
+    def _decoded(self, packets: Iterator[Coded]) -> Iterator[_Decoded]:
         """Frames with the times that the file gives them. A packet that fails leaves a hole."""
         decoder = self.stream.codec_context
         unit = float(self.stream.time_base) * SECOND
+        used: list[Coded] = []
         for coded in packets:
-            self._packets.append(coded)
+            used.append(coded)
             try:
                 frames = decoder.decode(coded.packet)
             except av.FFmpegError:
                 self._seams.append((coded.time, coded.time + coded.duration))
+                used.pop()
                 continue
             time, stamp = coded.time, coded.packet.pts
             if frames and stamp is not None and frames[0].pts is not None:
                 time += round((frames[0].pts - stamp) * unit)  # the decoder skipped a warm-up, or lags
             for frame in frames:
-                yield time, frame
+                yield time, frame, used
+                used = []
                 time += frame.samples * SECOND // frame.sample_rate
 
-    def _record(self, frames: Iterator[tuple[int, av.AudioFrame]]) -> Iterator[bool]:
+    def _record(self, frames: Iterator[_Decoded]) -> Iterator[bool]:
         """Lay frames end to end, and start anew at a hole, an overlap or a change of format. Yields by batch."""
         fifo = av.AudioFifo()
         kind: tuple[int, str, str] | None = None
@@ -126,7 +133,7 @@ class Sound:
         window = list(islice(frames, _JITTER_FRAMES))
         while window:
             window += islice(frames, _BATCH)
-            for place, (time, frame) in enumerate(window[:_BATCH]):
+            for place, (time, frame, packets) in enumerate(window[:_BATCH]):
                 own = frame.sample_rate, frame.format.name, frame.layout.name
                 stray = time - self.end
                 if own == kind and abs(stray) > _DRIFT:
@@ -140,6 +147,13 @@ class Sound:
                     kind = own
                     for tape in self._tapes.values():
                         tape.begin(start)
+                if self._keeps_packets:
+                    late = start + samples * SECOND // own[0] - time
+                    for coded in packets:
+                        coded.time += late
+                    if packets:
+                        packets[-1].duration = time + late + frame.samples * SECOND // own[0] - packets[-1].time
+                    self._packets += packets
                 frame.pts = None
                 fifo.write(frame)
                 samples += frame.samples
@@ -157,10 +171,10 @@ class Sound:
                 tape.record(frame)
 
 
-def _lasting(frames: list[tuple[int, av.AudioFrame]], expected: int) -> int:
+def _lasting(frames: list[_Decoded], expected: int) -> int:
     """The least by which all these frames lie to one side of where they would fall if laid end to end."""
     strays = []
-    for time, frame in frames:
+    for time, frame, _ in frames:
         strays.append(time - expected)
         expected += frame.samples * SECOND // frame.sample_rate
     return min(strays, key=abs) if min(strays) * max(strays) > 0 else 0

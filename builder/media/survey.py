@@ -26,6 +26,7 @@ class Stamps:
         self._trust_pts = format_name != "avi"  # AVI stores none, and FFmpeg's guesses are off with B-frames
         rate = stream.guessed_rate if stream.type == "video" else None
         self._usual = round(SECOND / float(rate)) if rate and float(rate) < 500 else 0
+        self.has_times = self._trust_pts
         self._next = 0
         self._counted = 0  # in the stream's own units, so that a file without times does not drift
 
@@ -35,7 +36,7 @@ class Stamps:
         dts, length = packet.dts, packet.duration or 0
         pts = packet.pts if self._trust_pts else None
         if pts is None:
-            pts = dts
+            pts, self.has_times = dts, False
         if pts is None and length:
             pts = self._counted
         time = self._next if pts is None else (pts * scale + half) // base

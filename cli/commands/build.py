@@ -14,6 +14,13 @@ from reelset.cli import options
 @options.settings
 @click.option("--format", metavar="FORMAT", help="parquet (the default), webdataset or arrow.")
 @click.option("--captions/--no-captions", default=True, help="Write each row's text with models (the default).")
+@click.option(
+    "--no-curation",
+    "curation",
+    flag_value=False,
+    default=True,
+    help="Keep blurred, text-covered, plain and duplicate rows.",
+)
 @click.option("--workers", type=click.IntRange(1), metavar="N", help="Decoding processes. Default: one for each core.")
 @click.option("--retry-failed", is_flag=True, help="Try the sources that failed again.")
 @click.option("--sample", type=click.IntRange(1), metavar="N", help="Build a random N sources, and project the whole.")

@@ -12,7 +12,7 @@ import numpy as np
 
 os.environ.setdefault("SVT_LOG", "1")
 
-COLOURS = [(200, 40, 40), (40, 70, 120), (225, 225, 215), (30, 110, 40), (190, 170, 230), (110, 60, 30)]
+COLOURS = [(200, 40, 40), (70, 140, 200), (225, 225, 215), (30, 110, 40), (190, 170, 230), (110, 60, 30)]
 BITS = 18
 QUICK = {
     "libx264": {"preset": "veryfast", "crf": 18, "sc_threshold": 0},

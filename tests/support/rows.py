@@ -48,13 +48,10 @@ def check_sound(data, start, end=None):
         assert abs(lateness(samples[-rate // 2 :], rate, start + (len(samples) - rate // 2) / rate)) <= 0.005
 
 
-def check_clip(row, times, first=0, sound=True):
+def check_clip(row, times, first=0, sound=True, shift=0):
     """The clip holds the frames whose `times` lie in its span, at those times, and no others, hidden or not."""
-    expected = [
-        (first + n, time - row["start"])
-        for n, time in enumerate(times)
-        if -0.002 < time - row["start"] < row["end"] - row["start"] - 0.002
-    ]
+    within = [(first + number, time - row["start"]) for number, time in enumerate(times)]
+    expected = [(number, time) for number, time in within if -0.002 < time < row["end"] - row["start"] - 0.002]
     data = row["video"]["bytes"]
     shown = frames_of(data)
     assert [number_of(image) for _, image in shown] == [number for number, _ in expected]
@@ -62,15 +59,15 @@ def check_clip(row, times, first=0, sound=True):
     assert len(frames_of(data, ignore_editlist="1")) == len(expected) == row["frames"]
     assert row["has_audio"] == sound
     if sound:
-        check_sound(data, row["start"], row["end"])
+        check_sound(data, row["start"] - shift, row["end"] - shift)
 
 
-def check_rows(folder, source, times, first=0, sound=True):
-    """All of a source's rows are exact."""
-    times = [float(time) for time in times]
+def check_rows(folder, source, times, first=0, sound=True, shift=0):
+    """All of a source's rows are exact. What was rendered at a time plays `shift` seconds later."""
+    times = [float(time) + shift for time in times]
     for row in rows(folder, "video", source):
-        check_clip(row, times, first, sound)
+        check_clip(row, times, first, sound, shift)
     for row in rows(folder, "frame", source):
         assert times[number_of(image_of(row)) - first] == pytest.approx(row["time"], abs=0.002)
     for row in (*rows(folder, "audio", source), *rows(folder, "audio-image-text", source)):
-        check_sound(row["audio"]["bytes"], row["start"], row["end"])
+        check_sound(row["audio"]["bytes"], row["start"] - shift, row["end"] - shift)
