@@ -21,6 +21,8 @@ SOURCES = pa.schema(
         ("source", pa.string()),
         ("collection", pa.string()),
         ("license", pa.string()),
+        ("title", pa.string()),
+        ("author", pa.string()),
         ("split", pa.string()),
         ("duration", pa.float64()),
         ("shards", pa.list_(pa.string())),
