@@ -14,6 +14,8 @@ __getattr__ = exports(
         "rebuild": "rebuild.stage",
         "score": "scoring.stage",
         "subset": "subsetting",
+        "doctor": "checkup",
+        "render_samples": "samples",
         "export": "exporting",
         "Recipe": "recipe",
         "load_recipe": "recipe",

@@ -1,6 +1,8 @@
 """One typed recipe for all stages: a named one, changed by a file and by `key=value` settings."""
 
+import json
 import tomllib
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, get_args
@@ -85,6 +87,20 @@ def differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
     return [f"{key}: {before.get(key)} -> {value}" for key, value in _flat(new) if before.get(key) != value]
 
 
+def _once(pairs: list[tuple[Any, Any]]) -> dict[Any, Any]:
+    """YAML and JSON let a repeated key win silently, which would lose a whole section."""
+    for key, times in Counter(str(key) for key, _ in pairs).items():
+        if times > 1:
+            raise ValueError(f"it gives {key!r} twice")
+    return dict(pairs)
+
+
+class _Yaml(yaml.SafeLoader):
+    def construct_mapping(self, node: Any, deep: bool = False) -> dict[Any, Any]:
+        _once([(key.value, None) for key, _ in node.value])
+        return super().construct_mapping(node, deep)
+
+
 def _read(path: Path) -> dict[str, Any]:
     if not path.is_file():
         raise ReelsetError(
@@ -94,8 +110,10 @@ def _read(path: Path) -> dict[str, Any]:
     try:
         if path.suffix.lower() == ".toml":
             data = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        elif path.suffix.lower() == ".json":
+            data = json.loads(path.read_bytes(), object_pairs_hook=_once)
         else:
-            data = yaml.safe_load(path.read_bytes())
+            data = yaml.load(path.read_bytes(), _Yaml)
     except (ValueError, yaml.YAMLError) as error:
         raise ReelsetError(f"Cannot read the recipe {path}: {error}") from None
     if not isinstance(data or {}, dict):
@@ -121,6 +139,8 @@ def _flat(data: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]
         key = f"{prefix}{name}"
         if isinstance(value, Mapping) and _spelling(key) not in _KEYS:
             yield from _flat(value, f"{key}.")
+        elif value is None and any(valid.startswith(f"{_spelling(key)}.") for valid in _KEYS):
+            continue  # a section whose keys are all commented out
         else:
             yield key, value
 

@@ -71,7 +71,7 @@ def test_datasets_reads_clips_in_any_order_with_their_sound(out):
     for row in load_dataset(str(out), "video", split="train"):
         first, decoder = int(row["start"] * 25 + 0.1), row["video"]
         assert len(decoder) == row["frames"], row["source"]
-        for index in np.random.default_rng(0).permutation(len(decoder))[:25].tolist() + [len(decoder) - 1]:
+        for index in [*np.random.default_rng(0).permutation(len(decoder))[:25].tolist(), len(decoder) - 1]:
             assert number_of(decoder[index].permute(1, 2, 0)) == first + index, row["source"]
         heard = AudioDecoder(data[row["id"]], num_channels=1).get_all_samples()
         assert abs(lateness(heard.data, heard.sample_rate, first / 25)) <= 0.005, row["source"]
