@@ -4,11 +4,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from reelset.builder.filters.settings import Filters, Share
 from reelset.builder.settings import Settings
 from reelset.loaders.columns import CONFIGS, Config
 
 Level = Annotated[float, Field(ge=0, le=255)]
-Share = Annotated[float, Field(ge=0, le=1)]
 Seconds = Annotated[float, Field(ge=0, le=1e6)]
 Side = Annotated[int, Field(ge=16, le=8192)]
 Rate = Annotated[int, Field(ge=8000, le=192_000)]
@@ -22,7 +22,8 @@ class Borders(Settings):
 
 
 class Scenes(Settings):
-    threshold: Level = 30
+    detector: Literal["transitions", "content"] = "content"
+    threshold: Level = 30  # of the content detector
     min_seconds: Seconds = 0.6
     max_seconds: Annotated[float, Field(ge=2, le=1800)] = 30
     analysis_width: Side = 256
@@ -90,6 +91,7 @@ class ExtractSettings(Settings):
     video: Video = Video()
     audio: Audio = Audio()
     frame: Frames = Frames()
+    filters: Filters = Filters()
 
     @field_validator("configs", mode="before")
     @classmethod

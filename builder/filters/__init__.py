@@ -1,0 +1,1 @@
+"""Scores of rows, the filters that judge by them, and examples of what was dropped."""
