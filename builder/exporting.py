@@ -66,7 +66,7 @@ def export(source: str | Path, out: str | Path, format: ExportFormat, progress: 
         converted: dict[str, Path] = {}
         done, total = 0, sum(shard.bytes for shard in shards)
         progress("export", done, total, "B")
-        with ThreadPoolExecutor(min(cores() + 1, 8)) as pool:  # one more, for while a shard goes to the disk
+        with ThreadPoolExecutor(min(cores(), 8)) as pool:
             results = pool.map(lambda shard: staging.make(Path(shard.path).stem, partial(convert, shard)), shards)
             with closing(results):  # type: ignore[type-var]  # cancels the shards that have not begun
                 for shard, result in zip(shards, results, strict=True):

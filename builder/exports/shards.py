@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path, PurePosixPath
 
 import pyarrow as pa
@@ -17,6 +18,7 @@ from reelset.loaders.formats import shard_format
 from reelset.loaders.manifest import CARD, MANIFEST, SOURCES_TABLE, Manifest, Shard, sha256
 
 FACTS = ".shard.json"
+SYNC_SECONDS = 0.1  # keeps the disk at work while a shard is written, and not only after
 
 
 class Shards:
@@ -30,9 +32,15 @@ class Shards:
     def convert(self, shard: Shard, rows: Iterable[Row], draft: Path) -> None:
         path = str(PurePosixPath(shard.path).with_suffix(self._format.SUFFIX))
         (file := draft / path).parent.mkdir(parents=True)
-        self._format.write(file, self._manifest.configs[shard.config].columns, rows)
-        sync(file)
-        written = shard.model_copy(update={"path": path, "bytes": file.stat().st_size, "sha256": sha256(file)})
+        file.touch()
+        with ThreadPoolExecutor(1) as pool:
+            writing = pool.submit(self._format.write, file, self._manifest.configs[shard.config].columns, rows)
+            while wait([writing], SYNC_SECONDS).not_done:
+                sync(file)
+            writing.result()
+            digest = pool.submit(sha256, file)
+            sync(file)
+        written = shard.model_copy(update={"path": path, "bytes": file.stat().st_size, "sha256": digest.result()})
         (draft / FACTS).write_text(written.model_dump_json())
 
     def describe(self, converted: dict[str, Path], draft: Path) -> None:
