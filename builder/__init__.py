@@ -16,6 +16,7 @@ __getattr__ = exports(
         "subset": "subsetting",
         "doctor": "checkup",
         "render_samples": "samples",
+        "dropped": "filters.page",
         "export": "exporting",
         "Recipe": "recipe",
         "load_recipe": "recipe",

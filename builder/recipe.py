@@ -13,6 +13,7 @@ from pydantic import BaseModel, ValidationError
 from reelset.builder.captions.settings import CaptionSettings
 from reelset.builder.extract.settings import ExtractSettings, Limits
 from reelset.builder.fetch.settings import DownloadSettings
+from reelset.builder.filters.own import BESIDE
 from reelset.builder.pack.settings import PackSettings
 from reelset.builder.settings import Settings
 from reelset.loaders.errors import ReelsetError, nearest
@@ -28,9 +29,10 @@ class Recipe(Settings):
     caption: CaptionSettings = CaptionSettings()
     pack: PackSettings = PackSettings()
 
-    def changed(self, changes: Changes) -> "Recipe":
+    def changed(self, changes: Changes, beside: Path = Path()) -> "Recipe":
         """A copy with `{"pack.shard_mb": 100}`, the same nested, or `["pack.shard_mb=100"]` applied."""
-        data = self.model_dump(mode="json")
+        context = {BESIDE: beside}  # only here may a value name a file of code, relative to `beside`
+        data = self.model_dump(mode="json", context=context)
         for key, value in _flat(changes) if isinstance(changes, Mapping) else map(_assignment, changes):
             *sections, name = _checked(key).split(".")
             target = data
@@ -40,7 +42,7 @@ class Recipe(Settings):
                 target = target[section]
             target[name] = value
         try:
-            return Recipe.model_validate(data)
+            return Recipe.model_validate(data, context=context)
         except ValidationError as error:
             raise ReelsetError("\n".join(dict.fromkeys(map(_explain, error.errors())))) from None
 
@@ -79,7 +81,7 @@ def load_recipe(recipe: str | Path | Recipe = "default", changes: Changes = ()) 
     data = _read(Path(recipe))
     if (base := str(data.pop("base", "default")).lower()) not in NAMED:
         raise ReelsetError(f"{recipe}: there is no base recipe {base!r}. Did you mean {nearest(base, NAMED)!r}?")
-    return load_recipe(base, data).changed(changes)
+    return load_recipe(base).changed(data, Path(recipe).parent).changed(changes)
 
 
 def differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:

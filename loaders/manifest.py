@@ -67,6 +67,7 @@ class Manifest(BaseModel):
     annotators: dict[str, Annotator] = {}  # by signature
     sources: SourceCounts = SourceCounts()
     removed: list[str] = []  # ids of videos that were taken out, and stay out
+    decontaminated: dict[str, int] = {}  # how many of those, by the benchmark that they overlapped
     derived: list[dict[str, Any]] = []  # for a subset: each step that led to it from a built dataset
     assets: dict[str, str] = {}  # files that the card shows: SHA-256 by path
     shards: list[Shard] = []
@@ -116,5 +117,8 @@ def shard_glob(config: str, split: str, suffix: str) -> str:
 
 
 def sha256(path: Path) -> str:
+    digest = hashlib.sha256()
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        while block := file.read(1 << 22):  # `file_digest` reads too little at a time to run beside other threads
+            digest.update(block)
+    return digest.hexdigest()

@@ -56,6 +56,11 @@ def _starts_as_mp4(path: str) -> bool:
         return file.read(8)[4:] == b"ftyp"
 
 
+def may_be_joined(container: InputContainer) -> bool:
+    """Whether files of this format still play when put end to end, as transport streams do."""
+    return bool(container.format.flags & av.format.Flags.ts_discont.value)
+
+
 def check_size(said: list[str]) -> None:
     for message in said:
         if "exceeds specified max pixel count" in message:

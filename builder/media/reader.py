@@ -20,6 +20,7 @@ from reelset.builder.media.survey import Track
 
 _LONGEST_REORDER = 32  # packets; H.264 and HEVC allow 16 frames, each of up to two fields
 _SHORTEST_FRAME = 100  # ticks
+_BLANK = bytes(500)  # as a lost sector or an unfinished download leaves; decoders often make a picture of it
 
 
 class _Damage(Exception):
@@ -27,6 +28,10 @@ class _Damage(Exception):
 
     def __init__(self, serial: int, reason: str) -> None:
         self.serial, self.reason = serial, reason
+
+
+class NeedsOneThread(Exception):
+    """A threaded decoder met damage. It cannot say exactly where, so the video must be read again without threads."""
 
 
 class Reader:
@@ -52,7 +57,9 @@ class Reader:
         stream = self._source.reopen(track)
         with stream.container:
             packets = (coded for coded in self._packets(stream) if coded.serial >= first)
-            yield from _deinterlaced(self._survive(self._decoder(stream), packets))
+            decoder = self._decoder(stream)
+            read = self._threaded if self._source.threads > 1 and not self._source.has_holes else self._survive
+            yield from _deinterlaced(read(decoder, packets))
 
     def keyframes(self, needed_from: int = 0) -> Iterator[Picture]:
         """The key pictures that `pictures` gives, decoding no others unless they are needed."""
@@ -89,7 +96,7 @@ class Reader:
     def _decoder(self, stream: Any) -> Any:
         decoder = stream.codec_context
         if not decoder.is_open:
-            decoder.thread_count = 1  # with threads, FFmpeg reports damage late, or not at all
+            decoder.thread_count = 1
             decoder.options = {"max_pixels": self._source.max_pixels, "err_detect": "crccheck+bitstream+buffer"}
         return decoder
 
@@ -102,6 +109,20 @@ class Reader:
             decoder.flush_buffers()
             if frames and (picture := self._picture(decoder, frames[0], coded)).key:
                 yield picture
+
+    def _threaded(self, decoder: Any, packets: Iterator[Coded]) -> Iterator[Picture]:
+        """The same pictures as `_survive` gives, for as long as there is no damage."""
+        decoder.thread_type, decoder.thread_count = "AUTO", self._source.threads
+        try:
+            with av.logging.Capture(local=False) as log:
+                for picture in self._run(decoder, self._from_keyframe(packets, deque(maxlen=0)), -SECOND):
+                    if log and complaints([entry for entry in log if entry[1] == decoder.name]):
+                        raise NeedsOneThread
+                    yield picture
+        except _Damage:
+            raise NeedsOneThread from None
+        finally:
+            decoder.flush_buffers()  # parks its threads: one that logs while the decoder is freed would deadlock
 
     def _survive(self, decoder: Any, packets: Iterator[Coded]) -> Iterator[Picture]:
         """Decode, and after damage start afresh at the next keyframe."""
@@ -161,7 +182,7 @@ class Reader:
                 picture.end = picture.time + (own.duration or (picture.time - last.time if last else SECOND // 25))
                 if last is None:
                     picture.after_gap = True
-                elif self._source.has_holes and _is_hole(last, picture):
+                elif self._source.has_holes and self._is_hole(last, picture):
                     raise _Damage(own.serial - picture.key, "packets are missing")
                 else:
                     last.end = picture.time
@@ -176,6 +197,11 @@ class Reader:
                 held.append(last := picture)
         yield from held
 
+    def _is_hole(self, last: Picture, picture: Picture) -> bool:
+        """Where files were joined, the sound often outlasts the picture, so the next keyframe comes a little late."""
+        joined = picture.key and self._source.may_be_joined
+        return picture.time - last.end > max(0.6 * (last.end - last.time) + SLACK, joined * SECOND // 4)
+
     def _is_lost(self, waiting: Coded, shown: Coded) -> bool:
         """Whether a packet holds no picture of its own: a second field, or a frame that is only a reference."""
         return waiting.serial < shown.serial - _LONGEST_REORDER or (not self._delay and waiting.time <= shown.time)
@@ -184,13 +210,15 @@ class Reader:
         """Where transport streams were joined, the packets just before the seam are flagged though they are whole."""
         keys = self._track.key_serials
         following = bisect_left(keys, serial)
-        return following < len(keys) and keys[following] - serial <= 2
+        return self._source.may_be_joined and following < len(keys) and keys[following] - serial <= 2
 
     def _decode(self, decoder: Any, coded: Coded | None) -> list[av.VideoFrame]:
         serial = coded.serial if coded else self._track.count
         if coded:
             if coded.packet.is_corrupt and not self._ends_group(serial):
                 raise _Damage(serial, "a packet is cut short or has lost data")
+            if self.bitstream and _BLANK in bytes(coded.packet).rstrip(b"\0"):
+                raise _Damage(serial, "a stretch of the file is zeros")
             coded.packet.pts = serial  # the decoder hands this back with the frame
         with av.logging.Capture() as log:
             try:
@@ -219,11 +247,6 @@ class Reader:
             self._stored, self._look = stored, Look(*stored, declared, shape, self._turn)
         key = coded.packet.is_keyframe and frame.pict_type in (PictureType.I, PictureType.NONE)
         return Picture(frame, self._look, coded, coded.time, coded.time + coded.duration, key)
-
-
-def _is_hole(last: Picture, picture: Picture) -> bool:
-    """A keyframe may come a little late: where files were joined, the sound often outlasts the picture."""
-    return picture.time - last.end > max(0.6 * (last.end - last.time) + SLACK, picture.key * SECOND // 4)
 
 
 def _deinterlaced(pictures: Iterator[Picture]) -> Iterator[Picture]:

@@ -10,7 +10,7 @@ import av
 from reelset.builder.extract.outcome import SourceError
 from reelset.builder.extract.settings import Limits
 from reelset.builder.media.clock import ticks
-from reelset.builder.media.container import demux, open_input
+from reelset.builder.media.container import demux, may_be_joined, open_input
 from reelset.builder.media.survey import Stamps, Track, survey
 
 
@@ -28,8 +28,8 @@ class Coded:
 class Source:
     """Picture and sound each get a demuxer of their own, so neither is buffered while the other is read."""
 
-    def __init__(self, path: str, limits: Limits, pulse: Callable[[], None]) -> None:
-        self.max_pixels = limits.max_pixels
+    def __init__(self, path: str, limits: Limits, pulse: Callable[[], None], threads: int = 1) -> None:
+        self.max_pixels, self.threads = limits.max_pixels, threads
         self._path, self._pulse = path, pulse
         with ExitStack() as self._open:
             container, said = open_input(path, limits.max_pixels)
@@ -38,6 +38,7 @@ class Source:
                 if (codec := stream.codec_context) and codec.width * codec.height > limits.max_pixels:
                     raise SourceError("too large", f"{codec.width}x{codec.height} is past limits.max_pixels")
             self._format = container.format.name
+            self.may_be_joined = may_be_joined(container)
             found = survey(container, said, ticks(limits.max_hours * 3600), pulse)
             self._open = self._open.pop_all()
         self.picture, self.sound = found.picture, found.sound

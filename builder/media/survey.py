@@ -11,7 +11,7 @@ from av.container import InputContainer
 
 from reelset.builder.extract.outcome import SourceError
 from reelset.builder.media.clock import SECOND
-from reelset.builder.media.container import complaints, demux
+from reelset.builder.media.container import complaints, demux, may_be_joined
 
 KEY_SAMPLES = 8
 _SAMPLE_BYTES = 32_000_000
@@ -135,8 +135,7 @@ class _Splices:
     """Closes jumps of the clock, as in joined broadcast files, by one offset for all streams so they stay in step."""
 
     def __init__(self, container: InputContainer) -> None:
-        jumpy = container.format.flags & av.format.Flags.ts_discont.value
-        self._longest_gap = (10 if jumpy else 3 * 3600) * SECOND
+        self._longest_gap = (10 if may_be_joined(container) else 3 * 3600) * SECOND
         self._latest = 0
         self._horizon: int | None = None
 
