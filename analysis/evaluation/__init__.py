@@ -1,0 +1,1 @@
+"""Scores from embedding models: distances, CLIPScore, recall and zero-shot accuracy."""

@@ -1,0 +1,1 @@
+"""Validation by contrastive training."""
