@@ -1,24 +1,26 @@
 """`build`: all stages in turn."""
 
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
-from reelset.builder.extract.stage import extract, open_tasks
+from reelset.builder.extract.pool import Pool
+from reelset.builder.extract.stage import open_tasks, work_through
+from reelset.builder.fetch.settings import Access
 from reelset.builder.folder import Folder
-from reelset.builder.inspection import Status, all_outcomes, status
+from reelset.builder.inspection import Status, status
 from reelset.builder.pack.stage import pack
 from reelset.builder.progress import Progress, silent
 from reelset.builder.recipe import NO_CURATION, Changes, Recipe, load_recipe
 from reelset.builder.runner.launch import cores
-from reelset.builder.runner.rank import Rank
-from reelset.builder.sources.listing import LISTING, Listing, stamped
+from reelset.builder.sources.listing import Listing
+from reelset.builder.sources.planning import Inputs, as_list, nothing_listed, plan_retries
 from reelset.builder.sources.plans import Known, Plans, add_plan
 from reelset.builder.sources.sample import Projection, Sample
+from reelset.builder.sources.supply import Supply
+from reelset.builder.tables.layout import Layout
 from reelset.loaders.errors import ReelsetError
 
 if TYPE_CHECKING:
@@ -28,19 +30,29 @@ if TYPE_CHECKING:
 @dataclass
 class BuildSummary:
     status: Status
-    ignored: dict[str, int] = field(default_factory=dict)  # files in the folders that are not media, by suffix
+    ignored: dict[str, int] = field(
+        default_factory=dict
+    )  # files that are not media, by suffix, and rows that name none
     captions: "CaptionSummary | None" = None
     projection: Projection | None = None
 
 
-class NothingBuilt(ReelsetError):
-    def __init__(self, summary: BuildSummary) -> None:
-        super().__init__("No source gave a row.")
+class Incomplete(ReelsetError):
+    def __init__(self, message: str, summary: BuildSummary) -> None:
+        super().__init__(message)
         self.summary = summary
 
 
+class NothingBuilt(Incomplete):
+    """The dataset has no rows."""
+
+
+class StoppedEarly(Incomplete):
+    """Nearly all downloads failed for one cause, and the other sources were left for the next run."""
+
+
 def build(
-    sources: str | Path | Iterable[str | Path],
+    sources: Inputs,
     output: str | Path,
     *,
     recipe: str | Path | Recipe | None = None,
@@ -53,64 +65,54 @@ def build(
     retry_failed: bool = False,
     sample: int | None = None,
     seed: int = 0,
+    licenses: Sequence[str] = (),
+    subtitles: Sequence[str] = (),
     root: str | Path | None = None,
+    layout: Layout | None = None,
+    access: Access | None = None,
     progress: Progress = silent,
 ) -> BuildSummary:
     """Build the sources into a dataset folder. Call it again to resume, or to add new and changed sources.
 
     Without `recipe`, an existing folder keeps its own and a new one gets the default. Any number of processes may
-    make the same call at once. Raises `NothingBuilt` if the dataset ends up with no rows.
+    make the same call at once. Raises `NothingBuilt` or `StoppedEarly`, each with the summary.
     """
     folder = Folder(output)
     folder.check_is_ours()
-    shortcuts = {key: value for key, value in (("extract.configs", configs), ("pack.format", format)) if value}
-    chosen = load_recipe(recipe or folder.recipe() or "default", settings).changed(
-        shortcuts if curation else shortcuts | NO_CURATION
-    )
-    known = Known(Plans(folder))
-    inputs = [sources] if isinstance(sources, str | Path) else list(sources)
-    listing = Listing(inputs, Path(root) if root else None, known.__contains__)
-    drawn = Sample(listing, sample, seed) if sample else None
+    shortcuts = {"extract.configs": configs, "pack.format": format}
+    shortcuts |= {"download.licenses": licenses, "download.subtitles": subtitles}
+    changes = {key: value for key, value in shortcuts.items() if value} | ({} if curation else NO_CURATION)
+    chosen = load_recipe(recipe or folder.recipe() or "default", settings).changed(changes)
+    known, inputs = Known(Plans(folder)), as_list(sources)
+    listing = Listing(inputs, root, known.__contains__, layout)
+    supply = Supply(access or Access(), listing.secrets)
 
-    with folder.rank() as rank:
+    with listing.secrets, folder.rank() as rank:
         folder.start(rank, chosen)
-        if retry_failed:
-            add_plan(folder, rank, known, _failed(folder, known), retry=True)
-            known = Known(Plans(folder))
-        add_plan(folder, rank, known, [drawn.table] if drawn else listing)
-        del known
-        if not (Plans(folder).count() or folder.is_packed()):
-            ignored = f" Other files, by suffix: {dict(listing.ignored)}." if listing.ignored else ""
-            raise ReelsetError(
-                f"There is no video or sound file in {', '.join(map(str, inputs)) or 'the input'}.{ignored}"
-            )
-        captioned = _run_stages(folder, rank, chosen, captions, workers or cores(), progress)
+        with Pool(workers or cores(), chosen.extract, chosen.limits) as pool:
+            if not known.plan_count:
+                pool.warm_up(sum(1 if os.path.isfile(each) else 2 for each in inputs[:2]))
+            if retry_failed:
+                plan_retries(folder, rank, chosen.download, supply.access)
+                known = Known(Plans(folder))
+            drawn = Sample(listing, sample, seed) if sample else None
+            add_plan(folder, rank, known, [drawn.table] if drawn else listing, listing.columns)
+            del known
+            if not (Plans(folder).count() or folder.is_packed()):
+                raise nothing_listed(inputs, listing)
+            if captions:
+                from reelset.builder.captions.stage import check_captioners, run_captions
+
+                if open_tasks(folder):
+                    check_captioners(chosen, folder)
+            stopped = work_through(folder, rank, chosen, pool, supply, progress)
+        pack(folder, rank, chosen, progress)
+        captioned = run_captions(folder, rank, chosen, progress) if captions and not stopped else None
 
     summary = BuildSummary(status(folder.path), dict(listing.ignored), captioned)
+    if stopped:
+        raise StoppedEarly(stopped, summary)
     if not any(summary.status.rows.values()):
-        raise NothingBuilt(summary)
+        raise NothingBuilt("No source gave a row.", summary)
     summary.projection = drawn.project(folder, folder.manifest()) if drawn else None
     return summary
-
-
-def _run_stages(
-    folder: Folder, rank: Rank, recipe: Recipe, captions: bool, workers: int, progress: Progress
-) -> "CaptionSummary | None":
-    if captions:
-        from reelset.builder.captions.stage import check_captioners, run_captions
-
-        if open_tasks(folder):
-            check_captioners(recipe, folder)
-    extract(folder, rank, recipe, workers, progress)
-    pack(folder, rank, recipe, progress)
-    return run_captions(folder, rank, recipe, progress) if captions else None
-
-
-def _failed(folder: Folder, known: Known) -> list[pa.Table]:
-    """The sources whose last planned attempt failed, as they are now."""
-    outcomes = all_outcomes(folder, ["index", "cause"])
-    outcomes = outcomes.filter(known.plan_of(outcomes["key"].to_numpy()) == outcomes["plan"].to_numpy())
-    failed = outcomes.filter(pc.is_valid(outcomes["cause"])).sort_by([("plan", "ascending"), ("index", "ascending")])
-    plans = Plans(folder)
-    table = pa.Table.from_pylist([plans.row(each["plan"], each["index"]) for each in failed.to_pylist()], LISTING)
-    return [pa.table({name: table[name] for name in LISTING.names} | stamped(table["location"].to_pylist()), LISTING)]

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from reelset.builder.building import BuildSummary
-    from reelset.builder.inspection import Status
+    from reelset.builder.inspection import Problem, Status
 
 
 def size(count: float) -> str:
@@ -31,6 +31,13 @@ def _tally(counts: Mapping[str, int]) -> str:
     )
 
 
+def failure_lines(counts: Mapping[str, int], problems: "list[Problem]", examples: int | None = None) -> Iterator[str]:
+    for cause, count in counts.items():
+        yield f"  {cause}: {count:,}"
+        for problem in [each for each in problems if each.cause == cause][:examples]:
+            yield "    " + printable(f"{problem.source}: {problem.detail}")
+
+
 def status_lines(status: "Status", examples: int | None) -> Iterator[str]:
     notes = {
         "gave rows": status.videos,
@@ -40,10 +47,8 @@ def status_lines(status: "Status", examples: int | None) -> Iterator[str]:
         "failed": sum(status.failed.values()),
     }
     yield f"{counted(status.sources, 'source')}: " + ", ".join(f"{n:,} {note}" for note, n in notes.items() if n)
-    for cause, count in (*status.failed.items(), *[("partly damaged", status.damaged)] * bool(status.damaged)):
-        yield f"  {cause}: {count:,}"
-        for problem in [each for each in status.problems if each.cause == cause][:examples]:
-            yield "    " + printable(f"{problem.source}: {problem.detail}")
+    damaged = {"partly damaged": status.damaged} if status.damaged else {}
+    yield from failure_lines(status.failed | damaged, status.problems, examples)
     if status.rows:
         yield f"\n{'config':<17}{'kept':>10}{'dropped':>10}  reasons"
     for config, rows in status.rows.items():

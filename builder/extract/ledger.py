@@ -20,6 +20,7 @@ LEDGER = pa.schema(
         ("collection", pa.large_string()),
         ("size", pa.int64()),
         ("video_id", pa.large_string()),
+        ("variant", pa.large_string()),
         ("cause", pa.large_string()),
         ("detail", pa.large_string()),
         ("duration", pa.float64()),

@@ -47,6 +47,9 @@ class Outcome:
     parts: list[str] = field(default_factory=list)
     columns: Columns = field(default_factory=dict)  # those of its rows beyond the standard ones
     license: str | None = None
+    title: str | None = None
+    author: str | None = None
+    variant: str | None = None  # a digest of the table rows that name it
     listed: bool = False  # its rows are spans that the user listed
     dropped: dict[str, dict[str, int]] = field(default_factory=dict)  # rows by config and reason
 

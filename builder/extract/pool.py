@@ -5,14 +5,16 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from multiprocessing.connection import Pipe, wait
 from pathlib import Path
-from typing import Self
+from typing import Any, Protocol, Self
 
 from reelset.builder.extract.outcome import Outcome, SourceError
 from reelset.builder.extract.settings import ExtractSettings, Limits
+from reelset.builder.sources.cells import Extras
+from reelset.loaders.columns import Columns
 from reelset.loaders.errors import ReelsetError
 
 _ATTEMPTS = 2  # a worker may be killed for what its neighbours use, so a source gets a second one
@@ -21,20 +23,46 @@ _ATTEMPTS = 2  # a worker may be killed for what its neighbours use, so a source
 @dataclass
 class Job:
     task: str
-    path: str
+    path: str  # a location, until its file is at hand
     outcome: Outcome
     folder: Path  # for its parts
+    kind: int
+    extras: Extras
+    scratch: Path | None = None  # holds its download, until it has an outcome
     deaths: int = 0
     share: float = 0
+
+    @classmethod
+    def of(cls, task: str, row: dict[str, Any], outcome: Outcome, folder: Path, types: Columns) -> Self:
+        """From a row of a plan."""
+        return cls(task, os.fsdecode(row["location"] or b""), outcome, folder, row["kind"], Extras(row["given"], types))
+
+
+class Workers(Protocol):
+    """Whatever turns files into outcomes. See `Pool`."""
+
+    stage: str
+
+    @property
+    def jobs(self) -> list[Job]: ...
+
+    @property
+    def has_room(self) -> bool: ...
+
+    def warm_up(self) -> None: ...
+
+    def start(self, job: Job) -> None: ...
+
+    def finished(self, timeout: float, wake: Sequence[int] = ()) -> Iterator[tuple[Job, OSError | None]]: ...
 
 
 class _Worker:
     """A new interpreter rather than a fork: it holds none of the caller's threads or libraries, torch among them."""
 
-    def __init__(self) -> None:
+    def __init__(self, method: str) -> None:
         self.pipe, theirs = Pipe()
         self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "reelset.builder.extract.worker", str(theirs.fileno())],
+            [sys.executable, "-P", "-m", "reelset.builder.extract.worker", str(theirs.fileno()), method],
             pass_fds=[theirs.fileno()],
             stdin=subprocess.DEVNULL,
             env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
@@ -54,7 +82,10 @@ class _Worker:
 
 
 class Pool:
-    def __init__(self, size: int, settings: ExtractSettings, limits: Limits) -> None:
+    """`stage` is "extract", or "rebuild" to make exactly the rows that each job lists."""
+
+    def __init__(self, size: int, settings: ExtractSettings, limits: Limits, stage: str = "extract") -> None:
+        self.stage = stage
         self._size, self._settings, self._limits = size, settings, limits
         self._workers: list[_Worker] = []
 
@@ -75,23 +106,30 @@ class Pool:
     def has_room(self) -> bool:
         return len(self.jobs) < self._size
 
+    def warm_up(self, most: int = 4) -> None:
+        """Let some workers load their libraries while there is nothing for them yet."""
+        self._workers += [_Worker(self.stage) for _ in range(min(most, self._size) - len(self._workers))]
+
     def start(self, job: Job) -> None:
         for worker in [each for each in self._workers if not each.job and each.process.poll() is not None]:
             self._retire(worker)
-        worker = next((each for each in self._workers if not each.job), None) or _Worker()
+        worker = next((each for each in self._workers if not each.job), None) or _Worker(self.stage)
         if worker not in self._workers:
             self._workers.append(worker)
         worker.job, worker.silence = job, 0
         try:
-            worker.pipe.send((job.path, job.outcome, job.folder, self._settings, self._limits))
+            worker.pipe.send((job.path, job.outcome, job.folder, self._settings, self._limits, job.extras))
         except OSError:  # it has just died, which `finished` will see
             return
 
-    def finished(self, timeout: float) -> Iterator[tuple[Job, OSError | None]]:
-        """Wait a little, and yield the jobs that ended, each with the error if its output could not be written."""
+    def finished(self, timeout: float, wake: Sequence[int] = ()) -> Iterator[tuple[Job, OSError | None]]:
+        """Yield the jobs that ended, each with the error if its output could not be written.
+
+        It waits a little, unless one of the descriptors in `wake` is readable.
+        """
         busy = [(worker, worker.job) for worker in self._workers if worker.job]
         began = time.monotonic()
-        ready = wait([worker.pipe for worker, _ in busy], timeout)
+        ready = wait([*(worker.pipe for worker, _ in busy), *wake], timeout)
         waited = min(time.monotonic() - began, 2 * timeout)  # time spent suspended is not a stall
         for worker, job in busy:
             if worker.pipe not in ready:

@@ -1,19 +1,26 @@
-"""Extraction for one rank: lease tasks, hand their sources to workers, and commit what became of them."""
+"""Extraction for one rank: lease tasks, fetch their sources, hand them to workers, and commit what became of them."""
 
 import os
 import time
 from collections import deque
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from reelset.builder.extract.outcome import OUTCOMES, Outcome, read_outcomes
-from reelset.builder.extract.pool import Job, Pool
+from reelset.builder.extract.outcome import OUTCOMES, Outcome, SourceError, read_outcomes
+from reelset.builder.extract.pool import Job, Workers
+from reelset.builder.fetch.stopping import Watch
 from reelset.builder.folder import Folder
 from reelset.builder.progress import Progress
 from reelset.builder.recipe import Recipe
 from reelset.builder.runner.board import POLL_SECONDS, Board
-from reelset.builder.runner.files import names, sync
+from reelset.builder.runner.files import names, remove, sync
 from reelset.builder.runner.rank import Rank
 from reelset.builder.sources.plans import Plans
+from reelset.builder.sources.rows import Kind
+from reelset.builder.sources.supply import Supply
+
+if TYPE_CHECKING:
+    from reelset.builder.fetch.fetcher import Fetcher
 
 _RECOUNT_SECONDS = 10
 
@@ -25,7 +32,7 @@ class _Task:
 
 
 def open_tasks(folder: Folder) -> dict[str, int]:
-    """The tasks that are not done, with their bytes."""
+    """The tasks that are not done, with their weights."""
     done = set(names(folder.extract / "done"))
     return {task: size for task, size in Plans(folder).tasks().items() if task not in done}
 
@@ -36,64 +43,130 @@ def journalled(folder: Folder, task: str) -> dict[int, Outcome]:
     return {outcome.index: outcome for journal in journals for outcome in read_outcomes(journal)}
 
 
-def extract(folder: Folder, rank: Rank, recipe: Recipe, workers: int, progress: Progress) -> None:
-    """Return when every planned source has an outcome, whichever rank gave it."""
-    if tasks := open_tasks(folder):
-        with Pool(workers, recipe.extract, recipe.limits) as pool:
-            _Extraction(folder, rank, pool, tasks).run(progress)
+def work_through(
+    folder: Folder, rank: Rank, recipe: Recipe, pool: Workers, supply: Supply, progress: Progress
+) -> str | None:
+    """Return when every planned source has an outcome, whichever rank gave it, or with the reason to stop early."""
+    if not (tasks := open_tasks(folder)):
+        return None
+    work = _Work(folder, rank, recipe, pool, supply, tasks)
+    try:
+        return work.run(progress)
+    finally:
+        if work.fetcher:
+            work.fetcher.close()
 
 
-class _Extraction:
-    def __init__(self, folder: Folder, rank: Rank, pool: Pool, tasks: dict[str, int]) -> None:
-        self._folder, self._rank, self._pool, self._sizes = folder, rank, pool, tasks
-        self._board, self._plans = Board(folder.extract, rank), Plans(folder)
+class _Work:
+    def __init__(
+        self, folder: Folder, rank: Rank, recipe: Recipe, pool: Workers, supply: Supply, tasks: dict[str, int]
+    ) -> None:
+        self.fetcher: Fetcher | None = None
+        self._folder, self._rank, self._recipe, self._pool, self._supply = folder, rank, recipe, pool, supply
+        self._board, self._plans, self._weights = Board(folder.extract, rank), Plans(folder), tasks
+        self._by_bytes, self._types = self._plans.has_sizes(), self._plans.columns()
         self._claims = self._board.claims(tasks)
         self._held: dict[str, _Task] = {}
-        self._queue: deque[Job] = deque()
-        self._done_bytes = 0
+        self._waiting: deque[Job] = deque()
+        self._ready: deque[Job] = deque()  # their files are at hand
+        self._watch, self._done = Watch(recipe.download.stop_after), 0
+        self._stopped: str | None = None
 
-    def run(self, progress: Progress) -> None:
-        total, recount = sum(self._sizes.values()), time.monotonic() + _RECOUNT_SECONDS
-        while self._fill() or self._pool.jobs:
-            running = sum(job.share * job.outcome.size for job in self._pool.jobs)
-            progress("extract", self._done_bytes + running, total, "B")
-            for job, error in self._pool.finished(POLL_SECONDS):
+    def run(self, progress: Progress) -> str | None:
+        total, recount = sum(self._weights.values()), time.monotonic() + _RECOUNT_SECONDS
+        unit = "B" if self._by_bytes else "sources"
+        while self._fill() or self._pool.jobs or (self._fetching and not self._stopped):
+            running = sum(job.share * self._weight(job.outcome) for job in self._pool.jobs)
+            progress(self._pool.stage, self._done + running, total, unit)
+            wake = [self.fetcher.wake] if self.fetcher and not self._stopped else []
+            for job, error in self._pool.finished(POLL_SECONDS, wake):
                 self._record(job, error)
+            for job, error in self.fetcher.finished() if self.fetcher and not self._stopped else ():
+                if error or job.outcome.cause:
+                    self._record(job, error)
+                else:
+                    self._ready.append(job)
             if time.monotonic() > recount:  # other ranks' work counts too
-                own = sum(outcome.size for task in self._held.values() for outcome in task.outcomes.values())
-                self._done_bytes = own + sum(self._sizes.get(task, 0) for task in self._board.done())
+                own = sum(self._weight(each) for task in self._held.values() for each in task.outcomes.values())
+                self._done = own + sum(self._weights.get(task, 0) for task in self._board.done())
                 recount = time.monotonic() + _RECOUNT_SECONDS
-        progress("extract", total, total, "B")
+        if self._stopped and not self._board.done().issuperset(self._weights):
+            for task in self._held:
+                self._board._release(task)
+            return self._stopped
+        progress(self._pool.stage, total, total, unit)
+        return None
+
+    @property
+    def _fetching(self) -> int:
+        return self.fetcher.running if self.fetcher else 0
+
+    def _weight(self, outcome: Outcome) -> int:
+        return outcome.size if self._by_bytes else 1
 
     def _fill(self) -> bool:
-        """Give each idle worker a source. False once no more will come."""
-        while self._pool.has_room:
-            if self._queue:
-                self._pool.start(self._queue.popleft())
+        """Give each idle worker and connection a source. False once no more will come."""
+        while True:
+            if self._ready and self._pool.has_room:
+                self._pool.start(self._ready.popleft())
+            elif self._stopped:
+                return bool(self._ready)
+            elif not self._wants_more():
+                return True
+            elif self._waiting:
+                self._begin(self._waiting.popleft())
             elif task := next(self._claims, ""):
                 self._take(task)
             else:
-                return task is None
-        return True
+                return task is None or bool(self._ready)
+
+    def _wants_more(self) -> bool:
+        """Downloads run ahead of the workers by a bounded number of files, and of bytes that have arrived."""
+        if not self.fetcher:
+            return self._pool.has_room
+        settings = self._recipe.download
+        arrived = sum(os.path.getsize(job.path) for job in self._ready if job.scratch)
+        return self._fetching + len(self._ready) < settings.connections and arrived < settings.waiting_mb * 1e6
+
+    def _begin(self, job: Job) -> None:
+        try:
+            self._supply.prepare(job, self._recipe.download)
+        except SourceError as error:
+            job.outcome.fail(error)
+            return self._record(job, None)
+        if job.kind < Kind.URL:
+            return self._ready.append(job)
+        if not self.fetcher:
+            from reelset.builder.fetch.fetcher import Fetcher
+
+            self._pool.warm_up()
+            self.fetcher = Fetcher(self._folder.work, self._rank, self._recipe, self._supply.access)
+        self.fetcher.start(job)
 
     def _take(self, task: str) -> None:
         parts = self._folder.parts / task
         parts.mkdir(parents=True, exist_ok=True)
         sources, outcomes = self._plans.sources(task), journalled(self._folder, task)
         self._held[task] = _Task(outcomes, len(sources))
-        self._done_bytes += sum(outcome.size for outcome in outcomes.values())
-        self._queue += (Job(task, os.fsdecode(path), new, parts) for path, new in sources if new.index not in outcomes)
+        self._done += sum(map(self._weight, outcomes.values()))
+        self._waiting += (
+            Job.of(task, row, new, parts, self._types) for row, new in sources if new.index not in outcomes
+        )
         self._commit_if_whole(task)
 
     def _record(self, job: Job, error: OSError | None) -> None:
+        if job.scratch:
+            remove(job.scratch)
         if self._board.result(job.task).exists():  # we were taken for dead, and another rank has done the task
-            self._queue = deque(other for other in self._queue if other.task != job.task)
+            self._waiting = deque(other for other in self._waiting if other.task != job.task)
             self._held.pop(job.task, None)
             return
         if error:
             raise error
+        if Kind.URL <= job.kind <= Kind.STORED:
+            self._stopped = self._stopped or self._watch.verdict(job.outcome)
         self._held[job.task].outcomes[job.outcome.index] = job.outcome
-        self._done_bytes += job.outcome.size
+        self._done += self._weight(job.outcome)
         if not self._commit_if_whole(job.task):
             with (job.folder / f"{self._rank.name}.journal").open("a") as journal:
                 journal.write(job.outcome.line())

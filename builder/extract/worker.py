@@ -12,6 +12,7 @@ import av
 from reelset.builder.extract.outcome import Outcome, OutputError, SourceError
 from reelset.builder.extract.settings import ExtractSettings, Limits
 from reelset.builder.extract.video import Pulse, extract_video
+from reelset.builder.sources.cells import Extras
 
 _PULSE_SECONDS = 0.2
 
@@ -46,11 +47,23 @@ def _failure(error: Exception) -> SourceError:
 
 
 def _attempt(
-    rank: Connection, path: str, outcome: Outcome, folder: Path, settings: ExtractSettings, limits: Limits
+    rank: Connection,
+    path: str,
+    outcome: Outcome,
+    folder: Path,
+    settings: ExtractSettings,
+    limits: Limits,
+    extras: Extras,
 ) -> object:
     began = time.monotonic()
     try:
-        extract_video(path, outcome, folder, settings, limits, _Reporter(rank))
+        if sys.argv[2] == "rebuild":
+            from reelset.builder.rebuild.rows import rebuild_video
+
+            rebuild_video(path, outcome, folder, settings, limits, _Reporter(rank), extras)
+        else:
+            extras.describe(outcome)
+            extract_video(path, outcome, folder, settings, limits, _Reporter(rank), extras.for_extraction())
     except OutputError as error:
         return error.args[0]
     except Exception as error:  # recorded under its own name, so that one source never stops the run

@@ -1,66 +1,138 @@
-"""The files that folders, globs and lists name, as tables of bounded size."""
+"""The sources that the user names, as tables of bounded size."""
 
 import glob
 import os
+import posixpath
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice, takewhile
+from itertools import chain, islice, takewhile
 from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
 
-import numpy as np
 import pyarrow as pa
-from xxhash import xxh3_64_intdigest
 
+from reelset.builder.sources.kept import is_download, kept
+from reelset.builder.sources.media import ARCHIVE_SUFFIXES, MEDIA_SUFFIXES, is_media
+from reelset.builder.sources.remote import filesystem, is_remote, reading
+from reelset.builder.sources.rows import CHUNK, Container, Kind, container_suffix, files, key_of, stamped, stored
+from reelset.builder.sources.secrets import Secrets
+from reelset.builder.sources.urls import is_web, scrubbed
+from reelset.builder.tables.layout import Layout
+from reelset.loaders.columns import Columns
 from reelset.loaders.errors import ReelsetError
 
-LISTING = pa.schema(
-    [
-        ("location", pa.binary()),  # an absolute path, which need not be valid Unicode
-        ("source", pa.string()),
-        ("collection", pa.string()),
-        ("size", pa.int64()),
-        ("key", pa.uint64()),  # the hash of the location
-        ("stamp", pa.uint64()),  # changes with the file's size or time; MISSING if it is not there
-    ]
-)
-MISSING = 0
-CHUNK = 65_536
-
-_VIDEO = "3g2 3gp 264 265 asf avi divx dv f4v flv h264 h265 hevc ivf m2t m2ts m2v m4v mkv mov mp4 mpeg mpg mts mxf nut"
-_MORE = "ogv qt rm rmvb ts vob webm wmv wtv y4m"
-_SOUND = "aac ac3 aif aiff amr caf flac m4a m4b mka mp3 oga ogg opus w64 wav weba wma"
-MEDIA_SUFFIXES = frozenset(f".{suffix}" for suffix in f"{_VIDEO} {_MORE} {_SOUND}".split())
+_HUB_PAGE = re.compile(r"https://(?:huggingface|hf)\.co/(datasets/[\w.-]+/[\w.-]+)/?")
+_VERSIONS = ("ETag", "etag", "md5Hash", "blob_id", "LastModified", "mtime", "size")
 
 
 class Listing:
-    """Iterate once. `ignored` then counts, by suffix, the files in folders that are not media."""
+    """Iterate once. `ignored` then counts what was no source, and `columns` has the types of the tables' cells."""
 
-    def __init__(self, inputs: Iterable[str | Path], root: Path | None, is_known: Callable[[int], bool]) -> None:
+    def __init__(
+        self,
+        inputs: Iterable[str | Path],
+        root: str | Path | None,
+        is_known: Callable[[int], bool],
+        layout: Layout | None = None,
+    ) -> None:
         self.ignored: Counter[str] = Counter()
-        self._root = root
-        self._is_known = is_known
-        self._groups = [self._resolve(os.path.expanduser(each)) for each in inputs]
+        self.columns: Columns = {}
+        self.secrets = Secrets()
+        self._root, self._layout = _checked_root(root), layout or Layout()
+        self._tables: list[Container] = []
+        self._groups: list[Iterator[pa.Table]] = []
+        for each in inputs:
+            page = _HUB_PAGE.fullmatch(str(each))
+            self._add(f"hf://{page[1]}" if page else str(each), is_known)
 
     def __iter__(self) -> Iterator[pa.Table]:
-        for base, collection, paths in self._groups:
-            while chunk := list(islice(paths, CHUNK)):
-                yield _table(chunk, base, collection)
+        """Tables come first: of a source that is named twice, the first mention counts."""
+        if self._tables:
+            from reelset.builder.sources.gather import gathered
+            from reelset.builder.tables.table import Tables
 
-    def _resolve(self, given: str) -> tuple[str, str, Iterator[str]]:
-        """The folder that names are relative to, the collection's name, and absolute paths."""
+            tables = Tables(self._root, self._layout, self.secrets, self.ignored)
+            yield from gathered(chain.from_iterable(map(tables.read, self._tables)))
+            self.columns.update(tables.columns)
+        yield from chain.from_iterable(self._groups)
+
+    def _add(self, given: str, is_known: Callable[[int], bool]) -> None:
+        if is_web(given):
+            self._add_link(given)
+        elif is_remote(given):
+            self._add_store(given.rstrip("/"))
+        else:
+            path = unquote(urlsplit(given).path) if given.startswith("file://") else os.path.expanduser(given)
+            self._add_path(path, is_known)
+
+    def _add_link(self, url: str) -> None:
+        from reelset.builder.sources.links import links
+
+        with reading(url):
+            parts = urlsplit(url)
+        if container_suffix(parts.path):
+            return self._add_container(Container(url, unquote(posixpath.basename(parts.path))))
+        self._groups.append(iter([links(pa.array([url]), parts.hostname or "", Kind.URL, self.secrets)]))
+
+    def _add_store(self, given: str) -> None:
+        """In a Hub dataset, videos may also lie in archives and Parquet files, and be described by a metadata file."""
+        store, path = filesystem(given)
+        with reading(given):
+            store.invalidate_cache()
+            found = store.glob(path, detail=True) if glob.has_magic(path) else store.find(path, detail=True)
+            if not found:
+                raise FileNotFoundError
+        folder = posixpath.dirname(path) if path in found else _before_magic(path)
+        base, objects = store.unstrip_protocol(folder), []
+        collection = posixpath.basename(folder)
+        for name, info in sorted(found.items()):
+            relative, suffix = name.removeprefix(f"{folder}/"), container_suffix(name)
+            in_dataset = suffix in (".parquet", *ARCHIVE_SUFFIXES) or posixpath.basename(name) == f"metadata{suffix}"
+            is_named = bool(container_suffix(path))
+            if info["type"] == "directory" or "/." in f"/{relative}":
+                continue
+            if suffix and (is_named or (given.startswith("hf://") and in_dataset)):
+                container = Container(f"{base}/{relative}", relative, _version(info))
+                container.dataset = None if is_named else collection
+                self._add_container(container)
+            elif is_media(name) or name == path:
+                objects.append((f"{base}/{relative}", info["size"], _version(info)))
+            else:
+                self.ignored[posixpath.splitext(name)[1].lower() or "no suffix"] += 1
+        self._groups.append(stored(objects[at : at + CHUNK], base, collection) for at in range(0, len(objects), CHUNK))
+
+    def _add_path(self, given: str, is_known: Callable[[int], bool]) -> None:
         path = os.path.abspath(given)
         folder = os.path.dirname(path)
-        if os.path.isdir(path):
-            return path, os.path.basename(path), self._walk(path, set())
-        if os.path.isfile(path) and path.lower().endswith(".txt"):
-            base = os.path.abspath(self._root or folder)
-            return base, os.path.basename(path), _listed(path, base)
-        if os.path.lexists(path) or self._is_known(key_of(os.fsencode(path))):
-            return folder, os.path.basename(folder), iter([path])
-        if glob.has_magic(given) and (matches := sorted(glob.glob(given, recursive=True))):
-            base = os.path.abspath(Path(*takewhile(lambda part: not glob.has_magic(part), Path(given).parts)))
-            return base, os.path.basename(base), self._media(map(os.path.abspath, matches), set())
-        raise ReelsetError(f"{given} {'matches no file' if glob.has_magic(given) else 'does not exist'}.")
+        if os.path.isdir(path) and is_download(path):
+            self._groups.append(kept(path, self.columns))
+        elif os.path.isdir(path):
+            self._groups.append(_files(self._walk(path, set()), path))
+        elif os.path.isfile(path) and container_suffix(path):
+            self._add_container(_local_container(path, folder))
+        elif path.lower().endswith((".xlsx", ".xls", ".ods")):
+            raise ReelsetError(f"{given} is a workbook. Save its sheet as CSV UTF-8.")
+        elif os.path.lexists(path) or is_known(key_of(os.fsencode(path))):
+            self._groups.append(_files(iter([path]), folder))
+        elif glob.has_magic(given) and (matches := sorted(map(os.path.abspath, glob.glob(given, recursive=True)))):
+            base = os.path.abspath(_before_magic(given))
+            if not container_suffix(given):
+                return self._groups.append(_files(self._media(matches, set()), base))
+            for match in matches:
+                self._add_container(_local_container(match, base))
+        else:
+            hub = f" A Hub dataset is written hf://datasets/{given}." * bool(re.fullmatch(r"\w[\w.-]*/[\w-]+", given))
+            problem = "matches no file" if glob.has_magic(given) else "does not exist"
+            raise ReelsetError(f"{scrubbed(given)} {problem}.{hub}")
+
+    def _add_container(self, container: Container) -> None:
+        if container.suffix not in ARCHIVE_SUFFIXES:
+            return self._tables.append(container)
+        from reelset.builder.sources.archives import archived
+
+        self._groups.append(archived(container, self.secrets, self.ignored))
 
     def _walk(self, folder: str, visited: set[str]) -> Iterator[str]:
         if (real := os.path.realpath(folder)) in visited:  # a symlink loop, or a second way in
@@ -83,47 +155,26 @@ class Listing:
                 self.ignored[suffix or "no suffix"] += 1
 
 
-def _listed(path: str, base: str) -> Iterator[str]:
-    """One path a line, relative to `base` and staying under it."""
-    inside = os.path.join(base, "")
-    with open(path, encoding="utf-8-sig") as lines:
-        try:
-            for number, line in enumerate(lines, 1):
-                if (name := line.strip().strip('"')) and name[0] != "#":
-                    listed = os.path.normpath(name if name[0] == "/" else inside + name)
-                    if not listed.startswith(inside):
-                        raise ReelsetError(
-                            f"Line {number} of {path} names {name}, which is outside {base}. "
-                            "Pass --root with a folder that holds all of the list's files."
-                        )
-                    yield listed
-        except UnicodeDecodeError as error:
-            raise ReelsetError(f"{path} is not UTF-8 text ({error}). Save it as UTF-8.") from None
+def _checked_root(root: str | Path | None) -> str | None:
+    if root is None or is_remote(str(root)):
+        return None if root is None else str(root).rstrip("/")
+    if not os.path.isdir(folder := os.path.abspath(os.path.expanduser(root))):
+        raise ReelsetError(f"--root names {root}, which is not a folder.")
+    return folder
 
 
-key_of = xxh3_64_intdigest
+def _files(paths: Iterator[str], base: str) -> Iterator[pa.Table]:
+    while chunk := list(islice(paths, CHUNK)):
+        yield files(chunk, base, os.path.basename(base))
 
 
-def stamped(locations: list[bytes]) -> dict[str, np.ndarray]:
-    """The `size` and `stamp` columns."""
-    sizes, times = np.full(len(locations), -1, np.int64), np.zeros(len(locations), np.int64)
-    for place, location in enumerate(locations):
-        try:
-            info = os.stat(location)
-        except (OSError, ValueError):
-            continue
-        sizes[place], times[place] = info.st_size, info.st_mtime_ns
-    stamps = (sizes.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15) + times.view(np.uint64)) << 1 | 1
-    return {"size": sizes.clip(0), "stamp": np.where(sizes < 0, np.uint64(MISSING), stamps)}
+def _local_container(path: str, base: str) -> Container:
+    return Container(path, os.path.relpath(path, base), str(stamped([os.fsencode(path)])["stamp"][0]))
 
 
-def _table(paths: list[str], base: str, collection: str) -> pa.Table:
-    locations = [path.encode(errors="surrogateescape") for path in paths]
-    skip = len(os.fsencode(os.path.join(base, "")))
-    columns = {
-        "location": locations,
-        "source": [location[skip:].decode(errors="replace") for location in locations],
-        "collection": pa.repeat(os.fsencode(collection).decode(errors="replace"), len(paths)),
-        "key": np.fromiter(map(key_of, locations), np.uint64, len(paths)),
-    }
-    return pa.table(columns | stamped(locations), LISTING)
+def _before_magic(pattern: str) -> str:
+    return str(Path(*takewhile(lambda part: not glob.has_magic(part), Path(pattern).parts)))
+
+
+def _version(info: dict[str, Any]) -> str:
+    return next((str(info[name]) for name in _VERSIONS if info.get(name)), "")

@@ -10,7 +10,7 @@ from xxhash import xxh3_64_intdigest
 
 from reelset.builder.extract.ledger import latest, read_ledger
 from reelset.builder.folder import Folder
-from reelset.builder.sources.listing import LISTING
+from reelset.builder.sources.rows import LISTING
 from reelset.loaders.manifest import Manifest
 
 

@@ -1,9 +1,8 @@
-from pathlib import Path
 from typing import Any
 
 import click
 
-from reelset.cli import options
+from reelset.cli import options, source_options
 
 
 @click.command(cls=options.Command)
@@ -22,12 +21,9 @@ from reelset.cli import options
     help="Keep blurred, text-covered, plain and duplicate rows.",
 )
 @click.option("--workers", type=click.IntRange(1), metavar="N", help="Decoding processes. Default: one for each core.")
-@click.option("--retry-failed", is_flag=True, help="Try the sources that failed again.")
-@click.option("--sample", type=click.IntRange(1), metavar="N", help="Build a random N sources, and project the whole.")
-@click.option("--seed", default=0, help="The seed of --sample.")
-@click.option("--root", type=click.Path(exists=True, file_okay=False, path_type=Path), help="Where a list's paths lie.")
+@source_options.sources
 def build(sources: tuple[str, ...], output: str, **choices: Any) -> None:
-    """Build a dataset from files, folders, globs or lists.
+    """Build a dataset from files, folders, globs, archives, links, stores, Hub datasets or tables of links or paths.
 
     Run it again to resume, or to add sources. With no SOURCE it only resumes.
     """
@@ -42,8 +38,8 @@ def build(sources: tuple[str, ...], output: str, **choices: Any) -> None:
 
     try:
         with Display() as progress:
-            summary = building.build(sources, output, progress=progress, **choices)
-    except building.NothingBuilt as error:
+            summary = building.build(sources, output, progress=progress, **source_options.grouped(choices))
+    except building.Incomplete as error:
         show(error.summary)
         raise
     show(summary)

@@ -1,0 +1,1 @@
+"""Video links from Common Crawl's WAT files."""

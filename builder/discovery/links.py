@@ -1,0 +1,169 @@
+"""The video links of a WAT file. One keyword search of a page's links leaves few for Python to look at."""
+
+import json
+import re
+from collections.abc import Collection, Iterator
+from functools import lru_cache
+from typing import Any, NamedTuple
+from urllib.parse import urljoin
+
+import msgspec
+from ahocorasick_rs import BytesAhoCorasick, Implementation
+from fastwarc.warc import ArchiveIterator, WarcRecordType
+from xxhash import xxh3_64_hexdigest
+
+from reelset.builder.sources.media import url_suffix
+from reelset.builder.sources.platforms import Video, gives_videos, index, platform_of, video_of, youtube_video
+from reelset.builder.sources.urls import is_web, public_url, scrubbed
+from reelset.loaders.errors import ReelsetError, nearest
+
+DIRECT = "direct"
+# Fewer than a folder is searched for: on the web, `.ts` is TypeScript or a few seconds of a stream.
+DIRECT_SUFFIXES = (".mp4", ".m4v", ".webm", ".mkv", ".mov", ".avi", ".wmv", ".flv", ".ogv", ".mpg", ".mpeg", ".3gp")
+DIRECT_SUFFIXES += (".m3u8", ".mpd")
+LONGEST_URL = 2000  # some extractors' patterns take quadratic time
+_VIDEO_TAGS = re.compile(r"(og:video|twitter:player)(:url|:secure_url|:stream)?")
+_NO_TEXT = msgspec.Raw(b'""')
+
+
+class Link(NamedTuple):
+    url: str
+    platform: str
+    id: str
+    text: str | None
+    page: str
+
+
+class _Link(msgspec.Struct, gc=False):
+    url: str = ""
+    text: msgspec.Raw = _NO_TEXT  # Common Crawl cuts text in mid-character, which is not valid JSON for msgspec
+    title: msgspec.Raw = _NO_TEXT
+
+
+class _Meta(msgspec.Struct, gc=False):
+    property: str = ""
+    name: str = ""
+    content: msgspec.Raw = _NO_TEXT
+
+
+class _Head(msgspec.Struct, rename="pascal"):
+    base: str = ""
+    metas: list[_Meta] = []
+
+
+class _Html(msgspec.Struct, rename="pascal"):
+    head: _Head = msgspec.field(default_factory=_Head)
+    links: list[_Link] = []
+
+
+class _Response(msgspec.Struct):
+    html: _Html | None = msgspec.field(default=None, name="HTML-Metadata")
+
+
+class _Payload(msgspec.Struct):
+    response: _Response | None = msgspec.field(default=None, name="HTTP-Response-Metadata")
+
+
+class _Header(msgspec.Struct):
+    page: str = msgspec.field(default="", name="WARC-Target-URI")
+
+
+class _Envelope(msgspec.Struct):
+    header: _Header = msgspec.field(name="WARC-Header-Metadata")
+    payload: _Payload = msgspec.field(name="Payload-Metadata")
+
+
+class _Record(msgspec.Struct, rename="pascal"):
+    envelope: _Envelope
+
+
+def direct_video(url: str) -> Video | None:
+    if url_suffix(url) not in DIRECT_SUFFIXES:
+        return None
+    public = public_url(url)
+    host, _, path = public.partition("//")[2].partition("/")
+    return Video(DIRECT, xxh3_64_hexdigest(f"{host.lower().removeprefix('www.')}/{path}".encode()), public)
+
+
+def checked_platforms(names: Collection[str]) -> list[str]:
+    chosen = sorted({name.strip().lower() for name in names})
+    known = {DIRECT, *(platform_of(each) for each in index().extractors if gives_videos(each))} if chosen else set()
+    for name in set(chosen) - known:
+        raise ReelsetError(f"There is no platform {name!r}. Did you mean {nearest(name, known)!r}?")
+    return chosen
+
+
+class Scanner:
+    """`pages` and `unreadable` count the records that it has seen."""
+
+    def __init__(self, platforms: Collection[str] = ()) -> None:
+        self.pages = self.unreadable = 0
+        self._platforms, self._index = platforms, index()
+        words = set(DIRECT_SUFFIXES if not platforms or DIRECT in platforms else ())
+        for extractor, own in zip(self._index.extractors, self._index.words, strict=True):
+            if gives_videos(extractor) and (not platforms or platform_of(extractor) in platforms):
+                words |= own
+        patterns = [(word or "http").encode() for word in sorted(words)]
+        self._search = BytesAhoCorasick(patterns, implementation=Implementation.DFA).find_matches_as_indexes
+        self._decode = msgspec.json.Decoder(_Record).decode
+        self._video = lru_cache(1 << 16)(self._identify)
+
+    def scan(self, stream: Any) -> Iterator[Link]:
+        for record in ArchiveIterator(stream, WarcRecordType.metadata, parse_http=False):
+            payload = record.reader.read()
+            if b'"HTML-Metadata"' not in payload:
+                continue
+            try:
+                envelope = self._decode(payload).envelope
+            except ValueError:
+                self.unreadable += 1
+                continue
+            if (response := envelope.payload.response) and response.html:
+                self.pages += 1
+                yield from self._links(envelope.header.page, response.html)
+
+    def _links(self, page: str, html: _Html) -> Iterator[Link]:
+        links = html.links
+        for meta in html.head.metas:
+            if _VIDEO_TAGS.fullmatch(meta.property or meta.name):
+                links.append(_Link(_text(meta.content)))
+        base = _absolute(page, html.head.base) or page
+        for link in self._candidates(base, links):
+            if video := self._video(_absolute(base, link.url)):
+                text = " ".join((_text(link.text) or _text(link.title)).split())
+                yield Link(video.url, video.platform, video.id, scrubbed(text) or None, public_url(page))
+
+    def _candidates(self, base: str, links: list[_Link]) -> list[_Link]:
+        if self._search(base.encode().lower()):  # a relative link may hold no keyword of its own
+            return links
+        urls = "\0".join([link.url for link in links]).encode().lower()
+        if not (hits := self._search(urls)):
+            return []
+        if urls.count(b"\0") != len(links) - 1:
+            return links
+        numbers, number, place = [], 0, 0
+        for _, start, _ in hits:
+            number, place = number + urls.count(b"\0", place, start), start
+            numbers.append(number)
+        return [links[number] for number in dict.fromkeys(numbers)]
+
+    def _identify(self, url: str) -> Video | None:
+        if len(url) > LONGEST_URL or not is_web(url):
+            return None
+        if not (video := youtube_video(url)):
+            extractor = self._index.extractor(url)
+            video = (extractor and video_of(extractor, url)) or direct_video(url)
+        return video if video and (not self._platforms or video.platform in self._platforms) else None
+
+
+def _absolute(base: str, url: str) -> str:
+    url = url.strip().replace("&amp;", "&")
+    try:
+        return url if not url or url.startswith(("https://", "http://")) else urljoin(base, url)
+    except ValueError:  # such as "http://[" in a page
+        return ""
+
+
+def _text(raw: msgspec.Raw) -> str:
+    value = json.loads(str(raw, errors="replace"), strict=False) if len(raw) > 2 else ""
+    return value.encode(errors="ignore").decode() if isinstance(value, str) else ""

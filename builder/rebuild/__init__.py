@@ -1,0 +1,1 @@
+"""A dataset's media again, from its twin without media."""

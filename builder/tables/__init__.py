@@ -1,0 +1,1 @@
+"""Tables of links or paths, as people save them."""
