@@ -70,6 +70,9 @@ def dataloader(
     selection = Selection(locate(path_or_repo, revision, token), config, columns, filters, rows, seed, with_audio)
     parts = selection.parts(split, counted=True)
     shards = selection.location.manifest.shards_of(config, split)
+    if not parts:
+        hint = "" if any("text" in shard.filled for shard in shards) else " None has a caption: run `reelset caption`."
+        raise ReelsetError(f"No {config} row of the split {split!r} is left after the filters.{hint}")
     window_rows = int(buffer_mb * 1e6 * sum(shard.rows for shard in shards) / sum(shard.bytes for shard in shards))
     order = Order(
         [part.rows for part in parts], batch_size, window_rows, shuffle, seed, drop_last, *_place(rank, world_size)

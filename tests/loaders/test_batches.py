@@ -175,7 +175,7 @@ def test_a_video_processor_gets_whole_clips(varied, tokenizer):
         ({"collate_fn": list}, "takes no `collate_fn`"),
         ({"rank": 2, "world_size": 2}, "no rank 2 among 2"),
         ({"rank": 0, "world_size": 46}, "There are 45 rows"),
-        ({"filters": [("time", "<", 0)]}, "There are 0 rows"),
+        ({"filters": [("time", "<", 0)]}, "No frame row .* is left after the filters"),
         ({"processor": "openai/clip"}, "AutoProcessor"),
     ],
 )
