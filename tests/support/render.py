@@ -29,6 +29,7 @@ def draw(number, scene, time, size=(160, 96)):
     image = np.empty((96, 160, 3), np.float32)
     image[:] = COLOURS[scene % len(COLOURS)]
     image[:64] *= 1 + 0.12 * np.sin(np.arange(160) / 12 + time * np.pi)[:, None]
+    image[12:20] = np.repeat([40, 220] * 10, 8)[:, None]  # something sharp
     code = number ^ number >> 1
     bits = [1, *(code >> bit & 1 for bit in range(BITS)), 0]
     image[:8] = np.repeat(np.where(bits, 180, 80), 8)[:, None]
