@@ -56,6 +56,7 @@ class SourceCounts(BaseModel):
     videos: int = 0  # the rows of sources.parquet
     duplicates: int = 0  # files with the same bytes as another
     copies: int = 0  # other videos whose rows were all duplicates
+    empty: int = 0  # videos that were read, but gave no row
     failed: dict[str, int] = {}  # by cause
 
 

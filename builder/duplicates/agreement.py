@@ -11,9 +11,10 @@ MAX_LOOK = 0.2  # the `difference` of two steps of a copy
 MAX_CHANGE = 0.4  # and that of how they change
 _WINDOW = 7  # steps that are judged together
 _LAPSE = 6  # steps
-# Steps of clearly equal change that make a copy. Movement alone can repeat by chance, as a nodding head's does, so
-# without sound it takes more, unless one video lies in the other from end to end.
-_PROOF, _PROOF_UNHEARD = 4, 20
+_FEWEST = 4  # steps that can be compared
+# Steps of clearly equal change, in picture and sound together, that make a copy. A nodding head repeats a second or
+# two by chance, so it takes more unless one video lies in the other from end to end.
+_PROOF, _PROOF_OF_WHOLE = 12, 6
 _PROVEN_SHARE = 0.1  # of a stretch. Where nothing changes, different moments look alike
 
 
@@ -35,6 +36,21 @@ class Verdict(NamedTuple):
     proof: np.ndarray
 
 
+def is_plausible(ours: Signature, theirs: Signature, offset: int, step: int) -> bool:
+    """A glance at the seconds around one step, which spares most chance hits the whole comparison."""
+    low = max(step - _WINDOW, 0, 1 - offset)
+    for make, name in ((sound_track, "sound"), (picture_track, "picture")):
+        high = min(step + _WINDOW, len(getattr(ours, name)), len(getattr(theirs, name)) - offset - 1)
+        if high - low < _WINDOW:
+            continue
+        a, b = make(ours.part(low, high)), make(theirs.part(low + offset - 1, high + offset + 1))
+        x, y = (centred(each.values[2:] - each.values[:-2]) for each in (a, b))
+        unlike = difference(x, np.stack([y[:-2], y[1:-1], y[2:]]), 2 * a.noise)
+        if a.known.all() and b.known.all() and unlike.sum(axis=1).min() > 1.75 * MAX_CHANGE * len(x):
+            return False
+    return True
+
+
 def agreement(ours: Signature, theirs: Signature, offset: int) -> list[Stretch]:
     """The stretches in which every track that both have agrees, about `offset` steps apart."""
     picture, other = picture_track(ours), picture_track(theirs)
@@ -52,12 +68,11 @@ def stretches(picture: Verdict | None, sound: Verdict | None, offset: int, their
     found = []
     first, last = max(0, -offset), min(len(agrees), their_steps - offset)
     for start, stop in _runs(agrees, first, last):
-        seen, heard = (float(each.proof[start:stop].sum()) if each else 0 for each in (picture, sound))
+        proof = sum(max(0, each.proof[start:stop].sum()) for each in verdicts)
         is_whole = stop - start >= min(len(agrees), their_steps) - 3
-        is_proven = heard >= _PROOF or seen >= (_PROOF if is_whole else _PROOF_UNHEARD)
-        if is_proven and seen + heard >= _PROVEN_SHARE * (stop - start):
+        if proof >= max(_PROOF_OF_WHOLE if is_whole else _PROOF, _PROVEN_SHARE * (stop - start)):
             # Lining steps up costs one at either end, and a video ends within a step that is not recorded.
-            low, high = first if start <= first + 1 else start, stop + 2 if stop >= last - 2 else stop
+            low, high = first if start <= first + 1 else start, last + 1 if stop >= last - 2 else stop
             has_picture, has_sound = (bool(each and each.known[start:stop].any()) for each in (picture, sound))
             found.append(Stretch(low / RATE, high / RATE, offset / RATE, has_picture, has_sound))
     return found
@@ -85,7 +100,7 @@ def compare(ours: Track, theirs: Track, offset: int, steps: int) -> Verdict | No
     unlike = difference(*changes, 2 * ours.noise)
     known[1:-1] &= known[:-2] & known[2:]
     differs = mostly(known & ((unlike > MAX_CHANGE) | (difference(a, b, 16 * ours.noise) > MAX_LOOK)))
-    proof = known * (energy / (energy + 2 * ours.noise) - 2 * unlike).clip(0)
+    proof = known * (energy / (energy + 2 * ours.noise) - 3 * unlike).clip(-0.25)
     return spread(Verdict(known, differs, proof), start, steps)
 
 
@@ -95,15 +110,15 @@ def align(ours: Track, theirs: Track, offset: int) -> tuple[int, np.ndarray, np.
     A copy may be trimmed anywhere, so the offset is refined to a fraction of a step. Both tracks are moved by half
     of that fraction, which blurs them equally.
     """
-    if min(len(ours.values), len(theirs.values)) < _PROOF:
+    if min(len(ours.values), len(theirs.values)) < _FEWEST:
         return None
     low, high = max(0, -offset - 2), min(len(ours.values), len(theirs.values) - offset + 2)
-    if high - low < _PROOF + 4 and high - low < len(ours.values):
+    if high - low < _FEWEST + 4 and high - low < len(ours.values):
         return None
     near = np.arange(low + offset - 2, high + offset + 2).clip(0, len(theirs.values) - 1)
     a, b = centred(ours.values[low:high]), centred(theirs.values[near])
     x, y = (each / np.sqrt(dots(each, each) + ours.noise)[:, None] for each in (change(a), change(b)))
-    fits = [float(np.vdot(x, y[lag : lag + len(x)])) for lag in range(5)]
+    fits = [float(np.einsum("ij,ij->", x, y[lag : lag + len(x)])) for lag in range(5)]
     lag = max((2, 1, 3), key=fits.__getitem__)
     bend = 2 * fits[lag] - fits[lag - 1] - fits[lag + 1]
     whole, fraction = divmod(
@@ -111,7 +126,7 @@ def align(ours: Track, theirs: Track, offset: int) -> tuple[int, np.ndarray, np.
     )
     first = low + offset - 2 + int(whole)  # their step that lies `fraction` before our step `low`
     skip, stop = max(0, -first), min(len(a), len(theirs.values) - first)
-    if stop - skip < _PROOF:
+    if stop - skip < _FEWEST:
         return None
     own, other = np.arange(skip, stop), np.arange(skip, stop) + int(whole)
     before, after = (own - 1).clip(0), other + 1

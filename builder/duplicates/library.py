@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reelset.builder.duplicates.agreement import Stretch, agreement
+from reelset.builder.duplicates.agreement import Stretch, agreement, is_plausible
 from reelset.builder.duplicates.hashes import SHORT, Hashes
 from reelset.builder.duplicates.index import HashIndex
 from reelset.builder.duplicates.signature import RATE, Signature
@@ -49,7 +49,8 @@ class Library:
             known = (stretch for of, stretch in copies if of == video_id)
             if any(each.start <= step / RATE < each.end or abs(each.offset - offset / RATE) <= 1 for each in known):
                 continue
-            found = agreement(signature, self.signature_of(video_id), offset)
+            other = self.signature_of(video_id)
+            found = agreement(signature, other, offset) if is_plausible(signature, other, offset, step) else []
             copies += [copy for stretch in found if (copy := Copy(video_id, stretch)) not in copies]
             if (misses := misses + (not found)) >= _MISSES:
                 break

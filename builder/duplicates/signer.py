@@ -12,15 +12,18 @@ from reelset.builder.extract.consumer import NEVER, Consumer, Video
 from reelset.builder.extract.parts import Media
 from reelset.builder.extract.settings import ExtractSettings
 from reelset.builder.media.clock import SECOND
+from reelset.builder.media.look import Look
 from reelset.builder.media.picture import Picture
 from reelset.builder.media.sound import Style
 from reelset.loaders.columns import Row
 
 _LOOKS = 2  # moments averaged into one step, so that it changes little if a copy's steps fall elsewhere
 _STEP = SECOND // RATE
+_MOMENT = _STEP // _LOOKS
 _BLOCK = 8 * RATE  # steps of sound analysed at once
 _SILENT = 40  # half decibels; a tone of amplitude 10 in 32,768
-_GREY = np.array([0.114, 0.587, 0.299], np.float32)
+_FINE = 6 * GRID  # pixels across and down that a grid is averaged from
+_BLANK = np.zeros((_FINE, _FINE, 3), np.uint8)
 
 
 def sound_style(settings: ExtractSettings) -> Style:
@@ -34,29 +37,31 @@ class Signer(Consumer):
 
     def __init__(self, video: Video, sparse: bool = False) -> None:
         self._video, self._sparse = video, sparse
-        self._looks = bytearray()  # BGR grids that are not yet averaged into steps
+        self._look: Look | None = None
+        self._inside: tuple[slice, ...] = ()
+        self._waiting: list[tuple[np.ndarray | None, int]] = []  # small pictures, and the moments that each is shown
+        self._looks = bytearray()  # the grids of a step that is not yet whole
         self._picture, self._sound = bytearray(), bytearray()
         self._moment = self._pixels = 0
         self.sound_from = -_STEP if video.sound else NEVER
 
     def feed(self, picture: Picture) -> None:
         self.bookmark = picture
-        first = _moments_before(picture.time)
-        if self._sparse:
-            first = picture.time // _STEP * _LOOKS
+        if picture.end <= self._moment * _MOMENT + _MOMENT // 2:  # most pictures are not shown at any moment
+            return
+        first = picture.time // _STEP * _LOOKS if self._sparse else _moments_before(picture.time)
         stop = first + _LOOKS if self._sparse else _moments_before(picture.end)
         if stop <= max(first, self._moment):
             return
         if first > self._moment:
-            self._add(bytes(3 * GRID**2), first - self._moment)
-        box = self._video.borders.of_video(picture)
-        if not self._pixels:
-            _, _, width, height = box.pixels(*picture.look.size)
-            self._pixels = width * height
-        turn = picture.look.turn
-        inside = turn.undo(box.crop(turn.apply(picture.thumbnail(self._video.settings.scenes.analysis_width))))
-        grid = cv2.resize(cv2.resize(inside, (6 * GRID, 6 * GRID)), (GRID, GRID), interpolation=cv2.INTER_AREA)
-        self._add(np.maximum(turn.apply(grid), UNSEEN + 1).tobytes(), stop - self._moment)
+            self._waiting.append((None, first - self._moment))
+        thumbnail = picture.thumbnail(self._video.settings.scenes.analysis_width)
+        if picture.look is not self._look:
+            self._adapt(picture, thumbnail)
+        self._waiting.append((cv2.resize(thumbnail[self._inside], (_FINE, _FINE)), stop - max(first, self._moment)))
+        self._moment = stop
+        if len(self._waiting) >= 64:
+            self._fold()
 
     def hear(self) -> None:
         """Analyse the sound that others have had decoded, before it is freed."""
@@ -79,6 +84,7 @@ class Signer(Consumer):
         return {"id": self._video.id, "data": Media(signature.to_bytes(), "bin")}
 
     def state(self) -> Any:
+        self._fold()
         tracks = [b64encode(track).decode() for track in (self._looks, self._picture, self._sound)]
         return self._moment, self._pixels, self.sound_from, tracks
 
@@ -86,20 +92,30 @@ class Signer(Consumer):
         self._moment, self._pixels, self.sound_from, tracks = state
         self._looks, self._picture, self._sound = (bytearray(b64decode(track)) for track in tracks)
 
-    def _add(self, grid: bytes, moments: int) -> None:
-        self._moment += moments
-        for done in range(0, moments, 1024):  # one picture may be shown for hours
-            self._looks += grid * min(1024, moments - done)
-            if len(self._looks) >= 1024 * len(grid):
-                self._fold()
+    def _adapt(self, picture: Picture, thumbnail: np.ndarray) -> None:
+        """Find the borders in the picture as it is stored."""
+        self._fold()
+        self._look, box = picture.look, self._video.borders.of_video(picture)
+        _, _, width, height = box.pixels(*picture.look.size)
+        self._pixels = self._pixels or width * height
+        places = (box.crop(picture.look.turn.apply(each)) for each in np.indices(thumbnail.shape[:2], np.int16))
+        self._inside = tuple(slice(int(each.min()), int(each.max()) + 1) for each in places)
 
     def _fold(self) -> None:
-        size = len(self._looks) - len(self._looks) % (_LOOKS * GRID**2 * 3)
-        looks = np.frombuffer(self._looks[:size], np.uint8).reshape(-1, _LOOKS, GRID**2, 3)
-        grey = (looks.sum(axis=1, dtype=np.float32) * _GREY).sum(axis=2) / _LOOKS
-        grey[(looks[:, :, 0, 0] == UNSEEN).any(axis=1)] = UNSEEN
-        self._picture += grey.round().astype(np.uint8).tobytes()
-        del self._looks[:size]
+        """Average what waits into grids, and grids into steps. Doing many at once costs far less."""
+        if not (self._waiting and self._look):
+            return
+        images, moments = zip(*self._waiting, strict=True)
+        tall = cv2.cvtColor(np.vstack([_BLANK if each is None else each for each in images]), cv2.COLOR_BGR2GRAY)
+        grids = cv2.resize(tall, (GRID, GRID * len(images)), interpolation=cv2.INTER_AREA).reshape(-1, GRID, GRID)
+        grids = np.moveaxis(self._look.turn.apply(np.moveaxis(grids, 0, 2)), 2, 0).reshape(len(images), -1)
+        grids = np.where([[each is None] for each in images], UNSEEN, np.maximum(grids, UNSEEN + 1)).astype(np.uint8)
+        looks = bytes(self._looks) + np.repeat(grids, moments, axis=0).tobytes()
+        whole = len(looks) - len(looks) % (_LOOKS * GRID**2)
+        steps = np.frombuffer(looks, np.uint8, whole).reshape(-1, _LOOKS, GRID**2)
+        means = (steps.sum(axis=1, dtype=np.uint16) + _LOOKS // 2) // _LOOKS * (steps != UNSEEN).all(axis=1)
+        self._picture += means.astype(np.uint8).tobytes()
+        self._waiting, self._looks = [], bytearray(looks[whole:])
 
     def _listen(self, steps: int) -> None:
         """Each step's spectrum is taken over twice its length."""
@@ -119,7 +135,7 @@ class Signer(Consumer):
 
 def _moments_before(time: int) -> int:
     """Moments lie in the middle of equal parts of a step."""
-    return max(0, -((SECOND - 2 * time * RATE * _LOOKS) // (2 * SECOND)))
+    return max(0, -((_MOMENT // 2 - time) // _MOMENT))
 
 
 @cache

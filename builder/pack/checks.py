@@ -1,9 +1,12 @@
-"""Refusing pack settings that cannot be met."""
+"""Refusing wishes that a dataset cannot meet."""
+
+from collections.abc import Sequence
 
 from reelset.builder.folder import Folder
 from reelset.builder.pack.curation import VIDEO_COLUMNS
 from reelset.builder.pack.settings import Splits
 from reelset.builder.recipe import Recipe, differences
+from reelset.loaders.columns import CONFIGS, Config
 from reelset.loaders.errors import ReelsetError, nearest
 from reelset.loaders.manifest import Manifest
 from reelset.loaders.schema import plain_names
@@ -30,3 +33,14 @@ def check_split_column(manifest: Manifest, splits: Splits) -> None:
             f"There is no column {splits.by!r} to split by. Did you mean {nearest(splits.by, columns)!r}? "
             "Run the same command with another pack.splits.by: nothing is extracted again."
         )
+
+
+def chosen_configs(manifest: Manifest, names: Sequence[str] | None) -> list[Config]:
+    """The named configs, or all that have rows."""
+    present = manifest.configs_with_rows()
+    for name in names or ():
+        if name not in CONFIGS:
+            raise ReelsetError(f"There is no config {name!r}. Did you mean {nearest(name, CONFIGS)!r}?")
+        if name not in present:
+            raise ReelsetError(f"This dataset has no rows of {name}. It has: {', '.join(present) or 'none'}.")
+    return [config for config in present if not names or config in names]

@@ -42,11 +42,7 @@ def rank(video_id: str, outcome: Outcome, signature: Signature) -> tuple[object,
     """Of copies that arrive together, the first in this order stays: the most complete, sharpest and longest."""
     tracks = 2 * bool(len(signature.picture)) + bool(len(signature.sound))
     sharpness = round(2 * math.log2(1 + signature.pixels))  # in coarse steps, as borders are found a little apart
-    return _is_listed(outcome), -tracks, -sharpness, -round(signature.steps / RATE), -outcome.size, video_id
-
-
-def _is_listed(outcome: Outcome) -> bool:
-    return bool(vars(outcome).get("listed"))
+    return outcome.listed, -tracks, -sharpness, -round(signature.steps / RATE), -outcome.size, video_id
 
 
 class Curation:
@@ -73,7 +69,7 @@ class Curation:
             outcome, signature = videos[id], finder.signature_of(id)
             copies, hashes = finder.check(id)
             decision = self._decisions[id] = self._decide(id, outcome, signature, copies)
-            row = record(id, outcome.source, _is_listed(outcome), copies)
+            row = record(id, outcome.source, outcome.listed, copies)
             if decision.has_rows:
                 finder.admit(id, hashes)
                 self._splitter.earlier[id] = decision.split, outcome.duration
@@ -84,7 +80,7 @@ class Curation:
                 progress("compare", done, len(videos), "videos")
 
     def _decide(self, id: str, outcome: Outcome, signature: Signature, copies: list[Copy]) -> Decision:
-        by, keeps = self._settings.splits.by, _is_listed(outcome) or not self._settings.duplicates.drop
+        by, keeps = self._settings.splits.by, outcome.listed or not self._settings.duplicates.drop
         rows = self._rows(outcome) if copies or by != "video_id" else []
         value = next((entry[by] for _, entry in rows if entry.get(by) is not None), video_column(outcome, by))
         decision = Decision(self._splitter.choose(id, value, outcome.duration, copies, keeps))

@@ -1,6 +1,5 @@
 """Changes that wait for the next round of packing: notes on rows, and videos to take out."""
 
-import json
 import time
 from collections.abc import Iterable
 from pathlib import Path
@@ -40,8 +39,13 @@ def read_note(path: Path) -> Note:
     return Note.model_validate_json(path.read_bytes())
 
 
-def leave_removal(folder: Folder, video_ids: Iterable[str]) -> None:
-    _leave(folder.removals, json.dumps(sorted(video_ids)))
+class Removal(BaseModel):
+    videos: list[str]
+    benchmark: str | None = None  # that they overlap, if that is why they go
+
+
+def leave_removal(folder: Folder, video_ids: Iterable[str], benchmark: str | None = None) -> None:
+    _leave(folder.removals, Removal(videos=sorted(video_ids), benchmark=benchmark).model_dump_json())
 
 
 def _leave(inbox: Path, text: str) -> None:

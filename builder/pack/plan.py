@@ -18,7 +18,7 @@ from reelset.builder.extract.parts import media_size, read_index
 from reelset.builder.folder import Folder
 from reelset.builder.pack.checks import check_packing, check_split_column
 from reelset.builder.pack.curation import Curation, Decision
-from reelset.builder.pack.inbox import note_files, read_note
+from reelset.builder.pack.inbox import Removal, note_files, read_note
 from reelset.builder.pack.layout import Layout
 from reelset.builder.pack.settings import PackSettings
 from reelset.builder.pack.shard import ShardJob
@@ -61,15 +61,10 @@ def has_work(folder: Folder) -> bool:
 def plan_round(folder: Folder, recipe: Recipe | None, draft: Path, progress: Progress = silent) -> None:
     """Write the round, and the tables that it will commit, into `draft`."""
     recipe = recipe or folder.recipe() or Recipe()
-    recipe = (
-        recipe.model_copy(update={"pack": PackSettings(**recipe.pack.model_dump())})
-        if not hasattr(recipe.pack, "splits")
-        else recipe
-    )  # SHIM
     check_packing(folder, recipe)
     manifest, sources = _current(folder, recipe)
     removals = [folder.removals / name for name in names(folder.removals)]
-    manifest.removed = sorted({*manifest.removed, *(id for file in removals for id in json.loads(file.read_bytes()))})
+    reasons = _record_removals(manifest, removals)
     tasks, outcomes = _take_tasks(folder, recipe.pack)
     layout = Layout(manifest, recipe.pack.shard_mb * 1e6)
     if outcomes or removals:
@@ -77,7 +72,7 @@ def plan_round(folder: Folder, recipe: Recipe | None, draft: Path, progress: Pro
             rowless = {row["video_id"] for row in store.records(["video_id", "has_rows"]) if not row["has_rows"]}
             packed = pa.chunked_array([*sources["video_id"].chunks, pa.array(rowless, pa.string())])
             turnover = turn_over(folder, manifest, packed, outcomes)
-            sources = _take_out(turnover, sources, layout, store, draft)
+            sources = _take_out(turnover, reasons, sources, layout, store, draft)
             for name, kind in sorted({column for outcome in turnover.added for column in outcome.columns.items()}):
                 for info in manifest.configs.values():
                     info.columns.setdefault(name, kind)
@@ -105,12 +100,24 @@ def plan_round(folder: Folder, recipe: Recipe | None, draft: Path, progress: Pro
 
 
 def _current(folder: Folder, recipe: Recipe) -> tuple[Manifest, pa.Table]:
-    settings = recipe.model_dump(mode="json", warnings=False)
+    settings = recipe.model_dump(mode="json")
     if not folder.is_packed():
         configs = {config: ConfigInfo(columns=COLUMNS[config]) for config in recipe.extract.configs}
         return Manifest(format=recipe.pack.format, recipe=settings, configs=configs), SOURCES.empty_table()
     sources = pq.ParquetFile(folder.path / SOURCES_TABLE).read().cast(SOURCES)
     return folder.manifest().model_copy(update={"recipe": settings}), sources
+
+
+def _record_removals(manifest: Manifest, files: list[Path]) -> dict[str, str]:
+    """Return the reason under which each video's rows are counted."""
+    reasons: dict[str, str] = {}
+    for removal in (Removal.model_validate_json(file.read_bytes()) for file in files):
+        reasons |= dict.fromkeys(removal.videos, "in a benchmark" if removal.benchmark else "removed")
+        if removal.benchmark:
+            earlier = manifest.decontaminated.get(removal.benchmark, 0)
+            manifest.decontaminated[removal.benchmark] = earlier + len({*removal.videos} - {*manifest.removed})
+    manifest.removed = sorted({*manifest.removed, *reasons})
+    return reasons
 
 
 def _take_tasks(folder: Folder, settings: PackSettings) -> tuple[list[str], list[Outcome]]:
@@ -132,12 +139,14 @@ def _take_tasks(folder: Folder, settings: PackSettings) -> tuple[list[str], list
     return tasks, outcomes
 
 
-def _take_out(turnover: Turnover, sources: pa.Table, layout: Layout, store: Store, draft: Path) -> pa.Table:
+def _take_out(
+    turnover: Turnover, reasons: dict[str, str], sources: pa.Table, layout: Layout, store: Store, draft: Path
+) -> pa.Table:
     """Plan to drop the rows and signatures of the videos that go, and return the sources that stay."""
     is_gone = pc.is_in(sources["video_id"], pa.array(turnover.gone, pa.string()))
     for video in sources.filter(is_gone).to_pylist():
         for path in video["shards"]:
-            layout.rewrite(path).drop.add(video["video_id"])
+            layout.rewrite(path).drop[video["video_id"]] = reasons.get(video["video_id"])
     files = {store.places[id][0] for id in turnover.gone if id in store.places}
     store.write_part(draft, files, lambda row: row["video_id"] not in turnover.gone)
     return sources.filter(pc.invert(is_gone))

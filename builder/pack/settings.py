@@ -11,7 +11,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class Duplicates(Settings):
-    drop: bool = False
+    drop: bool = True
     by: Literal["hashes", "embeddings"] = "hashes"  # embeddings find what hashes do, and more
     model: str = "facebook/dinov2-small"
 

@@ -34,7 +34,12 @@ class ShardJob(BaseModel):
     old: Shard | None = None
     slices: list[Slice] = []
     notes: list[str] = []  # relative to the work folder
-    drop: set[str] = set()  # video ids
+    drop: dict[str, str | None] = {}  # the reason, by video id; None for a video that a newer one replaces
+
+
+class Written(BaseModel):
+    shard: Shard
+    dropped: dict[str, int]  # rows, by reason
 
 
 def mixing_order(row: Row) -> int:
@@ -42,10 +47,11 @@ def mixing_order(row: Row) -> int:
     return xxh3_64_intdigest(row["id"].encode())
 
 
-def write_shard(folder: Folder, manifest: Manifest, job: ShardJob, target: Path) -> Shard:
+def write_shard(folder: Folder, manifest: Manifest, job: ShardJob, target: Path) -> Written:
     """Write the job's shard to `target`, and describe it. It may turn out to have no rows."""
     notes = _Notes(folder, job)
     rows, seconds = 0, 0.0
+    dropped: Counter[str] = Counter()
 
     def counted(merged: Iterable[Row]) -> Iterator[Row]:
         nonlocal rows, seconds
@@ -54,10 +60,10 @@ def write_shard(folder: Folder, manifest: Manifest, job: ShardJob, target: Path)
             seconds += row.get("end", 0) - row.get("start", 0)
             yield notes.apply(row)
 
-    merged = heapq.merge(_old_rows(folder, manifest, job), _new_rows(folder, job), key=mixing_order)
+    merged = heapq.merge(_old_rows(folder, manifest, job, dropped), _new_rows(folder, job), key=mixing_order)
     shard_format(manifest.format).write(target, manifest.configs[job.config].columns, counted(merged))
     sync(target)
-    return Shard(
+    shard = Shard(
         path=job.path,
         config=job.config,
         split=job.split,
@@ -67,14 +73,24 @@ def write_shard(folder: Folder, manifest: Manifest, job: ShardJob, target: Path)
         seconds=round(seconds, 3),
         filled=notes.filled(),
     )
+    return Written(shard=shard, dropped=dropped)
 
 
-def _old_rows(folder: Folder, manifest: Manifest, job: ShardJob) -> Iterator[Row]:
+def check_intact(dataset: Path, shard: Shard) -> Path:
+    """Rewriting a damaged shard would give the damage a valid checksum."""
+    if not (path := dataset / shard.path).is_file() or sha256(path) != shard.sha256:
+        raise ReelsetError(f"{path} differs from the manifest. Restore it from a copy, then run this again.")
+    return path
+
+
+def _old_rows(folder: Folder, manifest: Manifest, job: ShardJob, dropped: Counter[str]) -> Iterator[Row]:
     if job.old:
-        path = folder.path / job.path
-        if sha256(path) != job.old.sha256:  # rewriting it would give the damage a valid checksum
-            raise ReelsetError(f"{path} differs from the manifest. Restore it from a copy, then run this again.")
-        yield from (row for row in shard_format(manifest.format).read(path) if row["video_id"] not in job.drop)
+        path = check_intact(folder.path, job.old)
+        for row in shard_format(manifest.format).read(path):
+            if row["video_id"] not in job.drop:
+                yield row
+            elif reason := job.drop[row["video_id"]]:
+                dropped[reason] += 1
 
 
 def _new_rows(folder: Folder, job: ShardJob) -> Iterator[Row]:

@@ -5,6 +5,7 @@ repeated after a crash, and a rank that wakes up late finds nothing left to rena
 """
 
 import json
+from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from reelset.builder.duplicates.embedding import embed, embeddings_of
 from reelset.builder.duplicates.store import SIGNATURES
 from reelset.builder.folder import Folder
 from reelset.builder.pack.plan import LEDGER_ROWS, ROUND, TASKS, Round, has_work, plan_round, unpacked_tasks
-from reelset.builder.pack.shard import write_shard
+from reelset.builder.pack.shard import Written, write_shard
 from reelset.builder.progress import Progress, silent
 from reelset.builder.recipe import Recipe
 from reelset.builder.runner.board import Board
@@ -20,7 +21,8 @@ from reelset.builder.runner.files import names, remove, sync
 from reelset.builder.runner.launch import cores
 from reelset.builder.runner.rank import Rank
 from reelset.cards import render_card
-from reelset.loaders.manifest import CARD, MANIFEST, SOURCES_TABLE, Manifest, Shard
+from reelset.loaders.errors import ReelsetError
+from reelset.loaders.manifest import CARD, MANIFEST, SOURCES_TABLE, Manifest
 
 INTERIM_CARD = "interim.md"
 SHARD, SHARD_FACTS = "shard", "shard.json"
@@ -35,10 +37,8 @@ def pack(folder: Folder, rank: Rank, recipe: Recipe | None = None, progress: Pro
             number = rounds[-1]
         elif has_work(folder) or not folder.is_packed() or (recipe and recipe != folder.recipe()):
             number = f"{len(rounds):06d}"
-            if (
-                hasattr((settings := (recipe or folder.recipe() or Recipe()).pack), "splits")
-                and settings.duplicates.by == "embeddings"
-            ):  # SHIM
+            settings = (recipe or folder.recipe() or Recipe()).pack
+            if settings.duplicates.by == "embeddings":
                 embed(folder, rank, unpacked_tasks(folder), settings.duplicates.model, progress)
         else:
             return folder.manifest()
@@ -48,6 +48,19 @@ def pack(folder: Folder, rank: Rank, recipe: Recipe | None = None, progress: Pro
 
 def unfinished_round(folder: Folder) -> bool:
     return any(not (folder.rounds / last / "done" / "clean").exists() for last in names(folder.rounds)[-1:])
+
+
+def check_settled(folder: Folder, out: Path) -> Manifest:
+    """The manifest of a dataset that another, in `out`, can be made from."""
+    manifest = folder.manifest()
+    if unfinished_round(folder) or has_work(folder):
+        raise ReelsetError(f"{folder.path} has changes that are not packed yet. Finish the command that made them.")
+    if out.resolve().is_relative_to(folder.path.resolve()):
+        raise ReelsetError(f"{out} lies in the dataset itself. Name a new folder outside it.")
+    for path in (SOURCES_TABLE, *(shard.path for shard in manifest.shards)):
+        if not (folder.path / path).is_file():
+            raise ReelsetError(f"{folder.path / path} is missing. Restore it from a copy, then run this again.")
+    return manifest
 
 
 class _Packing:
@@ -68,8 +81,8 @@ class _Packing:
         jobs = {Path(job.path).stem: job for job in self._round.jobs}
 
         def write(task: str, draft: Path) -> None:
-            shard = write_shard(self._folder, self._round.manifest, jobs[task], draft / SHARD)
-            (draft / SHARD_FACTS).write_text(shard.model_dump_json())
+            written = write_shard(self._folder, self._round.manifest, jobs[task], draft / SHARD)
+            (draft / SHARD_FACTS).write_text(written.model_dump_json())
             sync(draft / SHARD_FACTS)
             progress("pack", len(board.done() & jobs.keys()) + 1, len(jobs), "shards")
 
@@ -79,13 +92,16 @@ class _Packing:
         board.run(["clean"], lambda *_: self._clean())
         return recipe is None or self._round.manifest.recipe == recipe.model_dump(mode="json")
 
-    def _written(self) -> list[Shard]:
+    def _written(self) -> list[Written]:
         results = (self._board.result(Path(job.path).stem) for job in self._round.jobs)
-        return [Shard.model_validate_json((result / SHARD_FACTS).read_bytes()) for result in results]
+        return [Written.model_validate_json((result / SHARD_FACTS).read_bytes()) for result in results]
 
     def _describe(self, draft: Path) -> None:
-        manifest = self._round.manifest.model_copy()
-        shards = {shard.path: shard for shard in (*manifest.shards, *self._written())}
+        manifest = self._round.manifest.model_copy(deep=True)
+        shards = {shard.path: shard for shard in manifest.shards}
+        for written in self._written():
+            shards[written.shard.path], info = written.shard, manifest.configs[written.shard.config]
+            info.dropped = dict(Counter(info.dropped) + Counter(written.dropped))
         manifest.shards = [shard for _, shard in sorted(shards.items()) if shard.rows]
         used = {filled.by for shard in manifest.shards for filled in shard.filled.values()}
         manifest.annotators = {key: annotator for key, annotator in sorted(manifest.annotators.items()) if key in used}
@@ -104,7 +120,7 @@ class _Packing:
     def _commit(self) -> None:
         root = self._folder.path
         _move(self._card / INTERIM_CARD, root / CARD)
-        for shard in self._written():
+        for shard in (written.shard for written in self._written()):
             staged = self._board.result(Path(shard.path).stem) / SHARD
             if shard.rows:
                 _move(staged, root / shard.path)

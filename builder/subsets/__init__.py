@@ -1,0 +1,1 @@
+"""The steps of `subset`: split anew, choose rows, write them."""

@@ -1,0 +1,36 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from reelset.cli import options
+
+
+@click.command(cls=options.Command)
+@options.dataset
+@click.argument("scores", nargs=-1, metavar="[SCORE]...")
+@options.configs
+@click.option("--model", metavar="NAME", help="A Hub id or a folder.")
+@click.option("--label", "labels", multiple=True, help="A classifier's class to score. Several add up.")
+@click.option("--column", metavar="NAME", help="The column to write. Default: picture_text_score and so on.")
+def score(folder: Path, scores: tuple[str, ...], **choices: Any) -> None:
+    """Add a model's score to every row, to filter on.
+
+    \b
+    picture-text   how well the text fits the picture (SigLIP or CLIP)
+    sound-text     how well the text fits the sound (CLAP)
+    sound-picture  whether the sound belongs to the picture
+    classifier     any image classifier, for unsafe content or aesthetics
+
+    With no SCORE it completes the scores that the dataset has, or adds picture-text.
+    """
+    from reelset.builder.runner.launch import local_rank
+    from reelset.builder.scoring import stage
+    from reelset.cli.progress import Display
+
+    with Display() as progress:
+        columns = stage.score(folder, scores, progress=progress, **choices)
+    for each in columns if local_rank() == 0 else ():
+        click.echo(f"{each.config}: {each.filled:,} of {each.rows:,} rows have `{each.column}` from {each.model}")
+        for cause, rows in each.failures.items():
+            click.echo(f"  {rows:,} hold null: {cause}")

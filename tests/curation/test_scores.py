@@ -1,0 +1,146 @@
+"""SigLIP runs with its real weights. CLAP, CLIP and the classifier are the real classes with tiny random ones."""
+
+import io
+import shutil
+
+import cv2
+import numpy as np
+import pytest
+import skimage.data
+import tokenizers
+import torch
+import transformers as tf
+from datasets import load_dataset
+from PIL import Image
+
+from reelset.builder import build
+from reelset.builder.captions import media
+from reelset.builder.folder import Folder
+from reelset.builder.pack.inbox import Note, leave_note
+from reelset.builder.pack.stage import pack
+from reelset.loaders.manifest import Annotator
+from support.curated import files, manifest
+from support.footage import shoot
+from support.rows import rows
+
+TEXTS = {"astronaut": "An astronaut in an orange suit", "chelsea": "A tabby cat", "coffee": "A cup of coffee"}
+TINY = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+
+
+def write(path, config, column, text_of, model="test/writer"):
+    folder = Folder(path)
+    values = {row["id"]: text for row in rows(path, config) if (text := text_of(row["source"][:-4]))}
+    for shard in folder.manifest().shards_of(config):
+        leave_note(folder, shard.path, Note(column=column, annotator=Annotator(model=model), values=values))
+    with folder.rank() as rank:
+        pack(folder, rank)
+
+
+@pytest.fixture(scope="module")
+def photos(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("photos")
+    for seed, name in enumerate(TEXTS):
+        image = cv2.resize(getattr(skimage.data, name)(), (224, 224), interpolation=cv2.INTER_AREA)
+        shoot(
+            folder / "in" / f"{name}.mp4", seed, 2 + 9 * (not seed), scene=lambda *_, i=image: i, size=(224, 224), fps=5
+        )
+    settings = {"extract.video.min_motion": 0, "extract.pairs.keep_one_in": 20}
+    build(folder / "in", folder / "out", captions=False, settings=settings, curation=False)
+    for config in manifest(folder / "out")["configs"]:
+        write(folder / "out", config, "text", TEXTS.get)
+    return folder / "out"
+
+
+@pytest.fixture
+def own(photos, tmp_path):
+    return shutil.copytree(photos, tmp_path / "dataset")
+
+
+def tokenizer():
+    words = ["<s>", "<pad>", "?", *sorted({word for text in TEXTS.values() for word in text.split()})]
+    plain = tokenizers.Tokenizer(tokenizers.models.WordLevel({word: at for at, word in enumerate(words)}, "?"))
+    plain.pre_tokenizer = tokenizers.pre_tokenizers.Whitespace()
+    return tf.PreTrainedTokenizerFast(tokenizer_object=plain, pad_token="<pad>")
+
+
+def saved(folder, model, processor):
+    model.eval().save_pretrained(folder)
+    processor.save_pretrained(folder)
+    return model, processor
+
+
+def picture(row):
+    return Image.open(io.BytesIO(row["image"]["bytes"]))
+
+
+def test_siglip_tells_true_captions_from_shuffled_ones(own, reelset):
+    assert "3 of 3 rows have `picture_text_score`" in reelset("score", own, "--configs", "frame")
+    true = list(load_dataset(str(own), "frame", split="train")["picture_text_score"])
+    before = files(own)
+    reelset("score", own)
+    assert files(own) == before and "apache-2.0" in before["README.md"].decode()
+    write(own, "frame", "text", dict(zip(TEXTS, np.roll([*TEXTS.values()], 1).tolist(), strict=True)).get, "test/other")
+    reelset("score", own)
+    assert min(true) > max(row["picture_text_score"] for row in rows(own, "frame")) + 0.03
+
+
+def test_clap_scores_sounds_of_any_length(own, reelset, tmp_path):
+    torch.manual_seed(0)
+    audio = {"hidden_size": 64, "patch_embeds_hidden_size": 8, "depths": [1] * 4, "num_attention_heads": [1] * 4}
+    config = tf.ClapConfig(text_config=TINY | {"vocab_size": 20}, audio_config=audio, projection_dim=8)
+    processor = tf.ClapProcessor(tf.ClapFeatureExtractor(truncation="rand_trunc"), tokenizer())
+    model, _ = saved(tmp_path / "clap", tf.ClapModel(config), processor)
+
+    def expected(row):
+        samples = media.sound(row.get("audio", row.get("video"))["bytes"], 48_000)
+        windows = np.array_split(samples, 1 + (len(samples) > 480_000))
+        inputs = processor.feature_extractor(windows, sampling_rate=48_000, return_tensors="pt")
+        output = model(**inputs, **processor.tokenizer([row["text"]], return_tensors="pt"))
+        return pytest.approx(
+            torch.cosine_similarity(output.audio_embeds.mean(0), output.text_embeds[0], 0).item(), abs=1e-4
+        )
+
+    reelset("score", own, "sound-text", "--model", tmp_path / "clap")
+    reelset("score", own, "sound-picture", "--model", tmp_path / "clap")
+    for config, column in [("audio", "sound_text_score"), ("video", "sound_picture_score")]:
+        assert [row[column] for row in rows(own, config)] == [expected(row) for row in rows(own, config)] != []
+    assert str(tmp_path) not in str(manifest(own))
+    assert "cannot score picture-text" in reelset("score", own, "--model", tmp_path / "clap", ok=False)
+    command = ["score", own, "sound-text", "--model", tmp_path / "clap", "--configs", "video"]
+    assert "has no `sound_text`" in reelset(*command, ok=False)
+
+
+def test_clip_compares_the_picture_with_the_sounds_caption(own, reelset, tmp_path):
+    torch.manual_seed(0)
+    text = TINY | {"vocab_size": 20, "eos_token_id": 2, "bos_token_id": 0}
+    config = tf.CLIPConfig(text_config=text, vision_config=TINY, projection_dim=8)
+    model, processor = saved(
+        tmp_path / "clip", tf.CLIPModel(config), tf.CLIPProcessor(tf.CLIPImageProcessor(), tokenizer())
+    )
+    write(own, "audio-image-text", "sound_text", {"astronaut": "A cat", "chelsea": "An orange cup of coffee"}.get)
+    assert "1 hold null: no `sound_text`" in reelset("score", own, "sound-picture", "--model", tmp_path / "clip")
+    *scored, unscored = rows(own, "audio-image-text")
+    for row in scored:
+        output = model(**processor(text=[row["sound_text"]], images=picture(row), return_tensors="pt"))
+        assert row["sound_picture_score"] == pytest.approx(
+            (output.image_embeds @ output.text_embeds.T).item(), abs=1e-4
+        )
+    assert len(scored) == 2 and unscored["sound_picture_score"] is None
+
+
+def test_any_image_classifier_is_a_score_to_filter_on(own, reelset, tmp_path):
+    torch.manual_seed(0)
+    config = tf.ViTConfig(**TINY, id2label={0: "normal", 1: "NSFW"}, initializer_range=0.5)
+    model, processor = saved(tmp_path / "vit", tf.ViTForImageClassification(config), tf.ViTImageProcessor())
+    command = ["score", own, "classifier", "--model", tmp_path / "vit"]
+    assert "normal; nsfw" in reelset(*command, ok=False)
+    assert "Did you mean 'nsfw'" in reelset(*command, "--label", "nswf", ok=False)
+    assert "is taken" in reelset(*command, "--label", "nsfw", "--column", "width", ok=False)
+    reelset(*command, "--label", "nsfw", "--column", "unsafe")
+    frames = rows(own, "frame")
+    expected = [model(**processor(picture(row), return_tensors="pt")).logits.softmax(1)[0, 1].item() for row in frames]
+    assert [row["unsafe"] for row in frames] == pytest.approx(expected, abs=1e-4)
+    assert all(0 <= row["unsafe"] <= 1 for row in rows(own, "video"))
+    reelset("subset", own, "-o", tmp_path / "safe", "--where", f"unsafe < {np.mean(sorted(expected)[1:])}")
+    assert len(rows(tmp_path / "safe", "frame")) == 2
+    reelset("verify", own)
