@@ -176,7 +176,7 @@ class _Round:
         causes: dict[str, str] = {}
         for task in tasks:
             for id, answer in json.loads((self._board.result(task) / RESULT).read_bytes()).items():
-                (causes if isinstance(answer, str) else values)[id] = answer  # type: ignore[index]
+                (causes if isinstance(answer, str) else values)[id] = answer
         return values, {id: cause for id, cause in causes.items() if id not in values}
 
     def _leave_notes(self, draft: Path) -> None:
@@ -216,7 +216,8 @@ class _Meter:
     SECONDS = 10
 
     def __init__(self, job: Job, board: Board, tasks: dict[str, tuple[Shard, int]], size: int, progress: Progress):
-        self._stage = f"caption {job.config}" + ("" if job.column == "text" else f" ({job.column})")
+        verb = "caption" if job.columns[job.column] == "string" else "score"
+        self._stage = f"{verb} {job.config}" + ("" if job.column == "text" else f" ({job.column})")
         self._board, self._progress = board, progress
         self._rows = {task: min(size, shard.rows - start) for task, (shard, start) in tasks.items()}
         self._total, self._done, self._current, self._listed = sum(self._rows.values()), 0, 0, -float("inf")

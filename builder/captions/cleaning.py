@@ -17,6 +17,7 @@ _OPENER = re.compile(
 _BLIP_NONSENSE = re.compile(r"\b(?:an? )?araf(?:f?e[ds]?|fy|fl?ed|ffe|ff)\b ?", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"(?<!\b[A-Z])(?<!\b(?:Mr|Dr|St|Mt|vs))(?<!\bMrs)[.!?][\"')”]?(?=\s|$)|[。\uff01\uff1f]")
 _CLAUSE_END = re.compile(r"[,;:]\s|\s(?:and|with|while|as|which|that|who|where)\s")
+_ADJECTIVE = re.compile(r"(?:\b(?:an?|the)|,) [\w-]+,?$", re.IGNORECASE)  # likely, before a comma or "and"
 
 
 def clean(text: str, prompt: str | None = None, cut: bool = False) -> str:
@@ -71,8 +72,11 @@ def _finished(text: str, ends_at_a_phrase: bool) -> str:
     """Whole sentences, or failing that, whole clauses."""
     if sentences := list(_SENTENCE_END.finditer(text)):
         return text[: sentences[-1].end()]
+    for found in reversed(list(_CLAUSE_END.finditer(text))):
+        before = text[: found.start()]
+        in_a_list = found[0].strip() in (",", "and") and _ADJECTIVE.search(before)
+        if before.count(" ") >= 2 and not in_a_list:
+            return _undangled(before) + "."
     if ends_at_a_phrase:
         return text
-    if clauses := [found for found in _CLAUSE_END.finditer(text) if text[: found.start()].count(" ") >= 2]:
-        return _undangled(text[: clauses[-1].start()]) + "."
     raise RowError("the caption did not end within max_tokens")

@@ -1,10 +1,12 @@
 """Any transformers model that writes text about an input: chat models, and those like BLIP that take no prompt."""
 
+import copy
+import threading
 from typing import Any
 
 import numpy as np
 import torch
-from transformers import LogitsProcessorList, TopPLogitsWarper
+from transformers import LogitsProcessorList, StoppingCriteriaList, TopPLogitsWarper
 
 from reelset.builder.captions.loading import Loaded
 from reelset.builder.captions.local import LocalModel
@@ -26,6 +28,7 @@ class Generative(LocalModel):
         ends = self.model.generation_config.eos_token_id
         ends = ends if isinstance(ends, list) else [ends]
         self._ends = {*ends, self.tokenizer.eos_token_id, self.tokenizer.sep_token_id, self.tokenizer.pad_token_id}
+        self._own = threading.local()
         _use_one_tile(self.processor)
 
     def decode(self, row: Row) -> list[Turn]:
@@ -33,8 +36,10 @@ class Generative(LocalModel):
 
     def collate(self, decoded: list[list[Turn]]) -> Any:
         media = [turns[-1].medium for turns in decoded]
+        if not hasattr(self._own, "processor"):  # a tokenizer changes its state when it pads, so threads share none
+            self._own.processor = copy.deepcopy(self.processor)
         if not self._chats:
-            return self.processor(images=media, return_tensors="pt")
+            return self._own.processor(images=media, return_tensors="pt")
         # Padding is for the text alone: audio encoders need their features padded to the full window.
         options: dict[str, Any] = {"text_kwargs": {"padding": True}}
         if self.spec.task == "video" and self._takes_video:
@@ -48,7 +53,7 @@ class Generative(LocalModel):
                 for clip in media
             ]
             options |= {"do_sample_frames": False, "video_metadata": facts}
-        return self.processor.apply_chat_template(
+        return self._own.processor.apply_chat_template(
             [[{"role": turn.role, "content": self._content(turn)} for turn in turns] for turns in decoded],
             add_generation_prompt=True,
             tokenize=True,
@@ -77,6 +82,9 @@ class Generative(LocalModel):
             else value
             for name, value in inputs.items()
         }
+        # Replies follow their prompts, except where the prompt goes to an encoder or there is none.
+        start = inputs["input_ids"].shape[1] if self._chats and not model.config.is_encoder_decoder else 0
+        loops = _LoopStopper(start, self._ends)
         tokens = model.generate(
             **on_device,
             do_sample=False,
@@ -84,14 +92,15 @@ class Generative(LocalModel):
             min_new_tokens=spec.min_tokens,
             max_new_tokens=spec.max_tokens,
             logits_processor=LogitsProcessorList([_Sampler(spec, ids, model.device)] if spec.temperature else []),
+            stopping_criteria=StoppingCriteriaList([loops] if spec.clean and spec.beams == 1 else []),
         )
-        if self._chats and not model.config.is_encoder_decoder:
-            tokens = tokens[:, inputs["input_ids"].shape[1] :]
         answers: Answers = {}
-        for id, reply in zip(ids, tokens.tolist(), strict=True):
+        for row, (id, reply) in enumerate(zip(ids, tokens[:, start:].tolist(), strict=True)):
             try:
                 text = self.tokenizer.decode(reply, skip_special_tokens=True)
-                answers[id] = {self.column: caption_of(spec, text, cut=reply[-1] not in self._ends)}
+                answers[id] = {
+                    self.column: caption_of(spec, text, cut=row in loops.rows or reply[-1] not in self._ends)
+                }
             except RowError as error:
                 answers[id] = error
         return answers
@@ -108,6 +117,21 @@ class _Sampler:
         odds = self._nucleus(input_ids, scores / self._temperature).softmax(-1)
         drawn = [torch.multinomial(row, 1, generator=own) for row, own in zip(odds, self._generators, strict=True)]
         return torch.full_like(scores, -torch.inf).scatter(1, torch.stack(drawn), 0)
+
+
+class _LoopStopper:
+    """Ends a reply once it repeats itself, since it would keep its whole batch running up to the token limit."""
+
+    def __init__(self, start: int, ends: set[int]) -> None:
+        self._start, self._ends = start, ends
+        self.rows: set[int] = set()
+
+    def __call__(self, input_ids: Any, scores: Any, **_: Any) -> Any:
+        for row, reply in enumerate(input_ids[:, self._start :].tolist()):
+            spans = ((period, max(2 * period, 12)) for period in range(1, len(reply) // 3 + 1))
+            if reply[-1] not in self._ends and any(reply[-n:] == reply[-n - period : -period] for period, n in spans):
+                self.rows.add(row)
+        return torch.tensor([row in self.rows for row in range(len(input_ids))], device=input_ids.device)
 
 
 def _at_least_two(frames: list[Any]) -> list[Any]:

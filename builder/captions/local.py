@@ -1,7 +1,6 @@
 """What all local models share: decoding ahead, and smaller batches when a batch fails."""
 
 from abc import ABC, abstractmethod
-from threading import Lock
 from typing import Any, NamedTuple
 
 import torch
@@ -32,7 +31,7 @@ class LocalModel(ABC):
         self.threads = 1 if device == "cpu" else min(cores(), 8)
         self.ahead = self.threads + 1
         self._fits = self.batch_size
-        self._collating = Lock()  # a tokenizer changes its own state when it pads
+        torch.set_num_threads(cores())
 
     @abstractmethod
     def decode(self, row: Row) -> Any:
@@ -47,6 +46,8 @@ class LocalModel(ABC):
         """Run the model on a batch."""
 
     def prepare(self, rows: list[Row]) -> _Prepared:
+        if torch.get_num_threads() > 1:  # this thread's own team would spin on the model's cores
+            torch.set_num_threads(1)
         failed: Answers = {}
         decoded = {}
         for row in rows:
@@ -55,23 +56,21 @@ class LocalModel(ABC):
             except RowError as error:
                 failed[row["id"]] = error
         try:
-            return _Prepared(failed, decoded, self._collated(decoded) if 0 < len(decoded) <= self._fits else None)
+            return _Prepared(
+                failed, decoded, self.collate([*decoded.values()]) if 0 < len(decoded) <= self._fits else None
+            )
         except (ValueError, RuntimeError):  # `answer` finds the row that is to blame
             return _Prepared(failed, decoded, None)
 
     def answer(self, prepared: _Prepared) -> Answers:
         return prepared.failed | (self._attempt(prepared.decoded, prepared.inputs) if prepared.decoded else {})
 
-    def _collated(self, decoded: dict[str, Any]) -> Any:
-        with self._collating:
-            return self.collate(list(decoded.values()))
-
     def _attempt(self, decoded: dict[str, Any], inputs: Any = None) -> Answers:
         ids = list(decoded)
         if len(ids) <= self._fits:
             try:
                 with torch.inference_mode():
-                    answers = self.infer(ids, self._collated(decoded) if inputs is None else inputs)
+                    answers = self.infer(ids, self.collate([*decoded.values()]) if inputs is None else inputs)
             except torch.AcceleratorError:  # the device is lost, and every later row would fail too
                 raise
             except torch.OutOfMemoryError:

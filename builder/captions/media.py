@@ -1,6 +1,7 @@
 """Decoding a row's media for a model, with PyAV and Pillow alone."""
 
 import io
+from contextlib import suppress
 from dataclasses import dataclass
 
 import av
@@ -8,6 +9,7 @@ import numpy as np
 from PIL import Image
 
 from reelset.builder.captions.model import RowError
+from reelset.builder.media.look import Turn
 
 SAMPLE_RATE = 16_000
 
@@ -18,6 +20,19 @@ class Clip:
     indices: list[int]
     total: int  # frames in the whole clip
     seconds: float
+
+
+def jpeg(data: bytes, longer_side: int | None) -> bytes:
+    """A still for a server. One that is small enough goes as it is."""
+    with suppress(OSError):
+        if (image := Image.open(io.BytesIO(data))).format == "JPEG" and max(image.size) <= (longer_side or 1e9):
+            return data
+    return as_jpeg(still(data, longer_side))
+
+
+def as_jpeg(image: Image.Image) -> bytes:
+    image.save(file := io.BytesIO(), "JPEG", quality=92)
+    return file.getvalue()
 
 
 def still(data: bytes, longer_side: int | None) -> Image.Image:
@@ -38,13 +53,13 @@ def clip(data: bytes, count: int, longer_side: int | None) -> Clip:
             total, seconds = stream.frames, float((stream.duration or 0) * (stream.time_base or 0))
             count = min(count, total)
             indices = [(2 * part + 1) * total // (2 * count) for part in range(count)]
-            frames = []
+            frames, turn = [], Turn.of(stream)
             for index, frame in enumerate(container.decode(stream)):
                 if index in indices:
                     scale = min(1, (longer_side or 1e9) / max(frame.width, frame.height))
                     width, height = (max(1, round(side * scale)) for side in (frame.width, frame.height))
-                    image = frame.to_image(width=width, height=height, interpolation="AREA")
-                    frames.append(image.rotate(frame.rotation, expand=True))
+                    pixels = frame.to_ndarray(format="rgb24", width=width, height=height, interpolation="AREA")
+                    frames.append(Image.fromarray(turn.apply(pixels)))
                     if len(frames) == count:
                         return Clip(frames, indices, total, seconds)
     except (av.FFmpegError, IndexError):

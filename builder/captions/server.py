@@ -10,7 +10,7 @@ import numpy as np
 import openai
 from PIL import Image
 
-from reelset.builder.captions.media import SAMPLE_RATE, Clip
+from reelset.builder.captions.media import SAMPLE_RATE, Clip, as_jpeg
 from reelset.builder.captions.model import Answers, RowError
 from reelset.builder.captions.settings import CaptionSettings
 from reelset.builder.captions.spec import Spec
@@ -82,7 +82,7 @@ class Server:
         if variant is not None and self._spec.task == "audio":  # a second of silence, or four of a rising tone
             medium = variant * 0.3 * np.sin(2e-6 * np.arange(SAMPLE_RATE * (1 + 3 * variant)) ** 2)
         elif variant is not None and self._spec.task != "fusion":
-            medium = Image.new("RGB", (224, 224), ("red", "blue")[variant])
+            medium = as_jpeg(Image.new("RGB", (224, 224), ("red", "blue")[variant]))
         try:
             return self._ask(client, [Turn("user", self._spec.prompt or "", medium)], 16, {"temperature": 0})
         except (openai.APIError, RowError) as error:
@@ -138,14 +138,15 @@ def _content(turn: Turn) -> Any:
         return turn.text
     if isinstance(turn.medium, np.ndarray):
         parts = [_sound_part(turn.medium)]
+    elif isinstance(turn.medium, Clip):
+        parts = [_image_part(as_jpeg(frame)) for frame in turn.medium.frames]
     else:
-        parts = [_image_part(each) for each in (turn.medium.frames if isinstance(turn.medium, Clip) else [turn.medium])]
+        parts = [_image_part(turn.medium)]
     return [*parts, {"type": "text", "text": turn.text}]
 
 
-def _image_part(image: Image.Image) -> dict[str, Any]:
-    image.save(file := io.BytesIO(), "JPEG", quality=92)
-    url = "data:image/jpeg;base64," + base64.b64encode(file.getvalue()).decode()
+def _image_part(jpeg: bytes) -> dict[str, Any]:
+    url = "data:image/jpeg;base64," + base64.b64encode(jpeg).decode()
     return {"type": "image_url", "image_url": {"url": url}}
 
 

@@ -23,7 +23,7 @@ _FUSION_EXAMPLES = [
 class Turn:
     role: Literal["user", "assistant"]
     text: str
-    medium: Any = None  # an image, a `Clip` or samples, as the task says
+    medium: Any = None  # an image (for a server, its JPEG), a `Clip` or samples, as the task says
 
 
 def sound_of(row: Row, rate: int = media.SAMPLE_RATE) -> Any:
@@ -33,7 +33,9 @@ def sound_of(row: Row, rate: int = media.SAMPLE_RATE) -> Any:
 def conversation(spec: Spec, row: Row, rate: int = media.SAMPLE_RATE) -> list[Turn]:
     prompt = spec.prompt or ""
     if spec.task == "image":
-        return [Turn("user", prompt, media.still(row["image"]["bytes"], spec.image_size))]
+        return [
+            Turn("user", prompt, (media.jpeg if spec.served else media.still)(row["image"]["bytes"], spec.image_size))
+        ]
     if spec.task == "video":
         return [Turn("user", prompt, media.clip(row["video"]["bytes"], spec.frames or 1, spec.image_size))]
     if spec.task == "audio":

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from transformers import DynamicCache, EncoderDecoderCache
 
-from reelset.builder.captions.cleaning import clean, without_loops
+from reelset.builder.captions.cleaning import without_loops
 from reelset.builder.captions.local import LocalModel
 from reelset.builder.captions.media import SAMPLE_RATE
 from reelset.builder.captions.model import Answers, RowError
@@ -31,6 +31,7 @@ MIN_LOG_PROBABILITY = -1.0
 MAX_LABEL_ODDS = 0.15
 
 _LABEL = re.compile(r"[(\[*♪][^)\]*♪]*(?:[)\]*♪]+|$)")
+_UTTERANCE = re.compile(r"[!?]|\b(i|you|we|me|my|your|our)\b")
 _NOTHING = re.compile(r"blank.audio|silen|pause|no (audio|sound)|inaudible", re.IGNORECASE)
 
 
@@ -123,20 +124,20 @@ class SoundLabels(_Whisper):
     def _label(self, features: Any) -> list[Any]:
         encoded = self._encode(features)
         labels = self._read(encoded, None)
-        # In square brackets Whisper writes just "music", but only there does it admit to hearing nothing.
-        if vague := [row for row, label in enumerate(labels) if label == ("music", False)]:
-            for row, label in zip(vague, self._read(encoded[vague], self._vocabulary["Ġ("]), strict=True):
-                labels[row] = label
-        answers: list[Any] = []
-        for text, cut in labels:
-            try:
-                answers.append({self.column: clean("near silence" if _NOTHING.search(text) else text, cut=cut)})
-            except RowError as error:
-                answers.append(error)
-        return answers
+        # Round brackets say more than "[music]", but square ones are the safer guess, and admit to hearing nothing.
+        for poor, opener in ((None, "Ġ["), ("music", "Ġ(")):
+            if rows := [row for row, label in enumerate(labels) if label == poor]:
+                for row, label in zip(rows, self._read(encoded[rows], self._vocabulary[opener]), strict=True):
+                    labels[row] = label or poor
+        return [
+            {self.column: "Near silence" if _NOTHING.search(label) else label.capitalize()}
+            if label
+            else RowError("the model gave no caption")
+            for label in labels
+        ]
 
-    def _read(self, encoded: Any, opener: int | None) -> list[tuple[str, bool]]:
-        """Each sound's label, after the given bracket or the likeliest, and whether it is unfinished."""
+    def _read(self, encoded: Any, opener: int | None) -> list[str | None]:
+        """Each sound's label, after the given bracket or the likeliest. None if what follows is no label."""
         openers = [self._vocabulary[space + bracket] for space in ("", "Ġ") for bracket in "(["]
         decoder = _Decoder(self, encoded, "en")
         odds = decoder.scores[:, openers]
@@ -148,7 +149,7 @@ class SoundLabels(_Whisper):
         labels, _ = decoder.greedy(LABEL_TOKENS, [not speaks for speaks in speech], self._closers)
         texts = [re.split(r"[)\]]", self.tokenizer.decode(each, skip_special_tokens=True))[0] for each in labels]
         return [
-            ("speech", False) if speaks else (text.lower().replace("_", " ").strip(), len(tokens) == LABEL_TOKENS)
+            "speech" if speaks else _as_label(text) if tokens[-1] in self._closers else None
             for speaks, text, tokens in zip(speech, texts, labels, strict=True)
         ]
 
@@ -178,6 +179,11 @@ class Transcripts(_Whisper):
             id: {self.column: " ".join(words for words, _ in parts), "language": parts[0][1] if parts else ""}
             for id, parts in heard.items()
         }
+
+
+def _as_label(text: str) -> str | None:
+    label = without_loops(text.lower().replace("_", " ").split())[0]
+    return None if _UTTERANCE.search(label) or not re.search("[a-z]{2}", label) else label
 
 
 def _is_audible(samples: np.ndarray) -> bool:

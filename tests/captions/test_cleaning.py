@@ -42,6 +42,8 @@ def test_finished_text(raw, expected):
         ("Mr. Smith holds a 2.5 m pole, standing next to the", "Mr. Smith holds a 2.5 m pole."),
         ("A woman sits at a table with a large", "A woman sits at a table."),
         ("a table with a cup and a cup and a cup and a cu", "A table with a cup"),
+        ("A dark, eerie scene with a large, glowing, glowing, glowing, glow", "A dark, eerie scene."),
+        ("A man stands on a bridge while a tall, thin and", "A man stands on a bridge."),
         ("一只狗在奔跑。它后面", "一只狗在奔跑。"),
     ],
 )

@@ -5,6 +5,7 @@ import random
 import socket
 from collections import Counter
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -13,7 +14,7 @@ from reelset.builder import build, caption
 from reelset.loaders.errors import ReelsetError
 from support.captions import annotator, column, number_in, published_bytes, tell_number, told, uncaptioned
 from support.chat_server import is_probe, media_of, running_chat_server
-from support.render import number_of, render
+from support.render import draw, number_of, render
 from support.rows import rows
 
 
@@ -164,10 +165,18 @@ def test_bvd_sends_the_papers_prompts_and_keeps_the_raw_text(reelset, server, tm
     assert "NVIDIA OneWay Noncommercial License" in (folder / "README.md").read_text()
 
 
-def test_a_clip_is_sent_as_upright_evenly_spaced_frames(server, tmp_path):
-    render(tmp_path / "in" / "plain.mp4", (2,))
+FROM_A_PHONE = {
+    "size": (96, 160),
+    "paint": lambda number, scene, time, size: np.rot90(draw(number, scene, time)[:, ::-1], -1),
+    "prepare": lambda container: container.streams.video[0].set_display_rotation(90, hflip=True),
+}
+
+
+@pytest.mark.parametrize("look", [{}, FROM_A_PHONE])
+def test_a_clip_is_sent_as_upright_evenly_spaced_frames(server, tmp_path, look):
+    render(tmp_path / "in" / "one.mp4", (2,), **look)
     build(tmp_path / "in", folder := tmp_path / "set", configs=["video"], captions=False)
     server.reply = lambda body, images, sounds: ", ".join(str(number_of(image)) for image in images)
     caption(folder, server=server.url, settings=["caption.video.frames=4"])
-    for row in rows(folder, "video"):
-        assert row["text"] == ", ".join(str(row["frames"] * eighth // 8) for eighth in (1, 3, 5, 7))
+    (row,) = rows(folder, "video")
+    assert row["text"] == ", ".join(str(row["frames"] * eighth // 8) for eighth in (1, 3, 5, 7))

@@ -12,6 +12,7 @@ import transformers
 from PIL import Image
 
 from reelset.builder import caption
+from reelset.builder.captions import generative
 from reelset.builder.captions.profiles import starting_point
 from support.captions import annotator, column, published_bytes, uncaptioned
 from support.synthetic import row, write_dataset
@@ -197,3 +198,17 @@ def test_the_default_profile_fits_the_gpu_and_is_greedy(gib, stills, sounds):
     image, audio = (starting_point("default", task, gib=gib) for task in ("image", "audio"))
     assert stills in image.model and sounds in audio.model
     assert image.temperature == audio.temperature == 0
+
+
+def test_a_loop_ends_early_and_is_cleaned(tiny, tmp_path, monkeypatch):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(tiny("qwen3_vl"))
+    script, steps = tokenizer.encode("A dog runs along the beach with a big" + ", big" * 30), []
+
+    def speak(self, input_ids, scores):
+        steps.append(script[len(steps)])
+        return torch.full_like(scores, -torch.inf).index_fill(1, torch.tensor(steps[-1]), 0)
+
+    monkeypatch.setattr(generative._Sampler, "__call__", speak)
+    folder = uncaptioned(tmp_path / "set", videos=1, numbers=1)
+    caption(folder, model=str(tiny("qwen3_vl")), settings=["caption.frame.temperature=1"])
+    assert column(folder, "frame") == {"v0_0": "A dog runs along the beach."} and len(steps) < 60
