@@ -17,7 +17,7 @@ from reelset.builder.pack.inbox import leave_removal
 from reelset.builder.pack.stage import pack
 from reelset.builder.progress import Progress, silent
 from reelset.builder.recipe import Recipe
-from reelset.builder.sources.listing import MEDIA_SUFFIXES
+from reelset.builder.sources.media import MEDIA_SUFFIXES
 from reelset.loaders.errors import ReelsetError
 from reelset.loaders.manifest import SOURCES_TABLE
 

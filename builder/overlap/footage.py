@@ -1,6 +1,5 @@
 """The videos of a dataset that show what a benchmark's videos show."""
 
-import os
 from collections.abc import Collection, Iterator
 from functools import partial
 from pathlib import Path
@@ -28,12 +27,8 @@ def compare(
     if not files:
         raise ReelsetError(f"There is no video or sound file in {path}.")
     with TemporaryDirectory(prefix="reelset-") as name:
-        outcomes = [
-            Outcome(0, at, row["key"], row["source"], row["collection"], row["size"]) for at, row in enumerate(files)
-        ]
-        jobs = [
-            Job("", os.fsdecode(row["location"]), each, Path(name)) for row, each in zip(files, outcomes, strict=True)
-        ]
+        outcomes = (Outcome(0, at, row["key"], row["source"], "", row["size"]) for at, row in enumerate(files))
+        jobs = [Job.of("", row, outcome, Path(name), {}) for row, outcome in zip(files, outcomes, strict=True)]
         _sign(jobs, recipe, progress)
         signatures = {
             f"test {job.outcome.index}": partial(signature_in, Path(name) / job.outcome.parts[-1])

@@ -18,7 +18,7 @@ _YOUTUBE = [
     for before, after in [("", r"(?:[_.][\d.]+){0,2}"), ("(?:v_|Y)", r"(?:_[\d.]+){0,2}"), (r".*\[", r"\]")]
 ]
 _PLATFORM_ID = re.compile(r"[a-z0-9]+-([\w-]{6,})")
-_LIKE_A_NAME = re.compile(r"://|\.[a-z]\w{2,3}$|^(?=.*[A-Z\d])[\w-]{6,}$")
+_LIKE_A_NAME = re.compile(r"://|\.\w+/|\.[a-z]\w{2,3}$|^(?=.*[A-Z\d])[\w-]{6,}$")
 
 
 def names_in(path: Path) -> set[str]:

@@ -11,11 +11,12 @@ import pyarrow as pa
 from reelset.builder.duplicates.embedding import embeddings_of
 from reelset.builder.duplicates.finder import Finder
 from reelset.builder.duplicates.library import Copy
-from reelset.builder.duplicates.rows import is_duplicate
+from reelset.builder.duplicates.rows import is_duplicate, touches
 from reelset.builder.duplicates.signature import NOTHING, RATE, SIGNATURE, Signature
 from reelset.builder.duplicates.store import SIGNATURES, Store, record, with_rows, write_records
 from reelset.builder.extract.outcome import Outcome
-from reelset.builder.extract.parts import Entry, read_index, read_row
+from reelset.builder.extract.parts import Entry, Media, read_index, read_row
+from reelset.builder.filters.examples import Examples
 from reelset.builder.folder import Folder
 from reelset.builder.pack.settings import PackSettings
 from reelset.builder.pack.splits import Splitter
@@ -52,6 +53,8 @@ class Curation:
         self._folder, self._settings, self._store = folder, settings, store
         ids, splits, durations = (packed[name].to_pylist() for name in ("video_id", "split", "duration"))
         self._splitter = Splitter(settings.splits, dict(zip(ids, zip(splits, durations, strict=True), strict=True)))
+        self._sources = dict(zip(ids, packed["source"].to_pylist(), strict=True))
+        self._examples = Examples(folder.work)
         self._listed = {row["video_id"] for row in store.records(["video_id", "listed"]) if row["listed"]}
 
     def run(self, videos: dict[str, Outcome], draft: Path, progress: Progress) -> dict[str, Decision]:
@@ -73,6 +76,7 @@ class Curation:
             if decision.has_rows:
                 finder.admit(id, hashes)
                 self._splitter.earlier[id] = decision.split, outcome.duration
+                self._sources[id] = outcome.source
                 self._listed.update([id] if row["listed"] else [])
                 row |= with_rows(signature, hashes, stills.get(id))
             yield row
@@ -82,24 +86,32 @@ class Curation:
     def _decide(self, id: str, outcome: Outcome, signature: Signature, copies: list[Copy]) -> Decision:
         by, keeps = self._settings.splits.by, outcome.listed or not self._settings.duplicates.drop
         rows = self._rows(outcome) if copies or by != "video_id" else []
-        value = next((entry[by] for _, entry in rows if entry.get(by) is not None), video_column(outcome, by))
+        value = next((entry[by] for *_, entry in rows if entry.get(by) is not None), video_column(outcome, by))
         decision = Decision(self._splitter.choose(id, value, outcome.duration, copies, keeps))
         # Of a video with listed spans the dataset holds only those, so it cannot stand in for another.
         held = [] if keeps else [copy.stretch for copy in copies if copy.of not in self._listed]
-        for config, entry in rows:
-            if is_duplicate(config, entry, signature, held):
-                decision.dropped[config, entry["id"]] = DUPLICATE
-            elif reason := self._splitter.objection(entry, decision.split, copies):
+        for config, part, entry in rows:
+            is_held = is_duplicate(config, entry, signature, held)
+            if reason := DUPLICATE if is_held else self._splitter.objection(entry, decision.split, copies):
                 decision.dropped[config, entry["id"]] = reason
+                self._examples.offer(config, reason, entry["id"], partial(self._example, part, entry, outcome, copies))
         decision.has_rows = not rows or len(decision.dropped) < len(rows)
         return decision
 
-    def _rows(self, outcome: Outcome) -> list[tuple[Config, Entry]]:
-        indexes = [read_index(self._folder.parts / part) for part in outcome.parts]
-        return [(config, entry) for config in CONFIGS for index in indexes for entry in index.get(config, ())]
+    def _rows(self, outcome: Outcome) -> list[tuple[Config, Path, Entry]]:
+        indexes = {part: read_index(part) for part in (self._folder.parts / name for name in outcome.parts)}
+        return [
+            (config, part, entry) for config in CONFIGS for part in indexes for entry in indexes[part].get(config, ())
+        ]
+
+    def _example(self, part: Path, entry: Entry, outcome: Outcome, copies: list[Copy]) -> Row:
+        row = read_row(part, entry) | {"source": outcome.source}
+        media = {name: Media(cell["bytes"], entry[name][2]) for name, cell in row.items() if isinstance(cell, dict)}
+        originals = (self._sources[copy.of] for copy in copies if touches(entry, [copy.stretch]))
+        return row | media | {"copy_of": next(originals, None)}
 
 
-VIDEO_COLUMNS = ("video_id", "source", "collection", "license")
+VIDEO_COLUMNS = ("video_id", "source", "collection", "license", "title", "author")
 
 
 def video_column(outcome: Outcome, name: str) -> object:

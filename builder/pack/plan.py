@@ -15,6 +15,7 @@ from reelset.builder.duplicates.store import Store
 from reelset.builder.extract.ledger import as_table
 from reelset.builder.extract.outcome import OUTCOMES, Outcome, read_outcomes
 from reelset.builder.extract.parts import media_size, read_index
+from reelset.builder.filters.examples import Examples
 from reelset.builder.folder import Folder
 from reelset.builder.pack.checks import check_packing, check_split_column
 from reelset.builder.pack.curation import Curation, Decision
@@ -65,6 +66,8 @@ def plan_round(folder: Folder, recipe: Recipe | None, draft: Path, progress: Pro
     manifest, sources = _current(folder, recipe)
     removals = [folder.removals / name for name in names(folder.removals)]
     reasons = _record_removals(manifest, removals)
+    if reasons:
+        Examples(folder.work).forget(reasons)
     tasks, outcomes = _take_tasks(folder, recipe.pack)
     layout = Layout(manifest, recipe.pack.shard_mb * 1e6)
     if outcomes or removals:

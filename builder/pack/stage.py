@@ -12,6 +12,7 @@ from pathlib import Path
 from reelset.builder.duplicates.embedding import embed, embeddings_of
 from reelset.builder.duplicates.store import SIGNATURES
 from reelset.builder.folder import Folder
+from reelset.builder.pack.checks import check_packing
 from reelset.builder.pack.plan import LEDGER_ROWS, ROUND, TASKS, Round, has_work, plan_round, unpacked_tasks
 from reelset.builder.pack.shard import Written, write_shard
 from reelset.builder.progress import Progress, silent
@@ -37,9 +38,10 @@ def pack(folder: Folder, rank: Rank, recipe: Recipe | None = None, progress: Pro
             number = rounds[-1]
         elif has_work(folder) or not folder.is_packed() or (recipe and recipe != folder.recipe()):
             number = f"{len(rounds):06d}"
-            settings = (recipe or folder.recipe() or Recipe()).pack
-            if settings.duplicates.by == "embeddings":
-                embed(folder, rank, unpacked_tasks(folder), settings.duplicates.model, progress)
+            chosen = recipe or folder.recipe() or Recipe()
+            check_packing(folder, chosen)  # before a round is opened, which would leave the folder unfinished
+            if chosen.pack.duplicates.by == "embeddings":
+                embed(folder, rank, unpacked_tasks(folder), chosen.pack.duplicates.model, progress)
         else:
             return folder.manifest()
         if _Packing(folder, rank, number).run(recipe, progress):

@@ -45,7 +45,7 @@ def curated(copies, tmp_path_factory):
 
 def test_copies_are_dropped_and_counted(copies, curated, reelset, tmp_path):
     assert sources(curated).keys() == {"original.mp4", "other.mp4", "same-song.mp4", "dubbed.mp4"}
-    assert manifest(curated)["sources"] | {"failed": {}} == {"videos": 4, "duplicates": 1, "copies": 8, "failed": {}}
+    assert [manifest(curated)["sources"][key] for key in ("videos", "duplicates", "copies")] == [4, 1, 8]
     reelset("build", copies, "-o", kept := tmp_path / "kept", "--no-captions", "--set", "pack.duplicates.drop=false")
     assert len(sources(kept)) == 12
     assert dropped(curated, "duplicate") == len(ids(kept) - ids(curated)) > 0
