@@ -48,19 +48,27 @@ class Recipe(Settings):
 
 
 # What `--no-curation` sets. The papers have no curation either.
-NO_CURATION: dict[str, Any] = {"pack.duplicates.drop": False}
+NO_CURATION: dict[str, Any] = {
+    "extract.filters.min_sharpness": None,
+    "extract.filters.max_plain_colour": None,
+    "extract.filters.max_text_cover": None,
+    "pack.duplicates.drop": False,
+}
 
 NAMED: dict[str, dict[str, Any]] = {
     "default": {},
     "avt": {
         "extract.configs": ["audio-image-text"],
         "extract.borders.frames": "middle",
+        "extract.scenes": {"detector": "content", "analysis_width": 256},
         "extract.pairs.within": "fragments",
         "caption.profile": "avt",
         **NO_CURATION,
     },
     "bvd": {
         "extract.configs": ["video", "audio", "frame"],
+        "extract.scenes.detector": "content",
+        "extract.scenes.analysis_width": 256,
         "extract.scenes": {"min_video_seconds": 10, "max_video_seconds": 1800, "max_seconds": 1800},
         "extract.video.codec": "h264",
         "extract.audio": {"needs_clip": True, "max_silence": None},
@@ -79,7 +87,7 @@ def load_recipe(recipe: str | Path | Recipe = "default", changes: Changes = ()) 
     if (name := str(recipe).lower()) in NAMED:
         return Recipe(base=name).changed(NAMED[name]).changed(changes)
     data = _read(Path(recipe))
-    if (base := str(data.pop("base", "default")).lower()) not in NAMED:
+    if (base := str(data.pop("base", "default")).strip().lower()) not in NAMED:
         raise ReelsetError(f"{recipe}: there is no base recipe {base!r}. Did you mean {nearest(base, NAMED)!r}?")
     return load_recipe(base).changed(data, Path(recipe).parent).changed(changes)
 
@@ -118,9 +126,9 @@ def _read(path: Path) -> dict[str, Any]:
             data = yaml.load(path.read_bytes(), _Yaml)
     except (ValueError, yaml.YAMLError) as error:
         raise ReelsetError(f"Cannot read the recipe {path}: {error}") from None
-    if not isinstance(data or {}, dict):
+    if not isinstance(data, dict):
         raise ReelsetError(f"The recipe {path} must hold keys and values, such as `base: avt`.")
-    return {str(key).lower(): value for key, value in (data or {}).items()}
+    return {str(key).lower(): value for key, value in data.items()}
 
 
 def _assignment(text: str) -> tuple[str, Any]:

@@ -20,11 +20,20 @@ class Borders:
         self._reader, self._middle = reader, middle
         self._settings, self._thumbnail = settings.borders, settings.scenes.analysis_width
         self._look: Look | None = None
+        self._crop: tuple[Look | None, tuple[slice, ...]] = None, ()
 
     def of_video(self, picture: Picture) -> Box:
         """The video's box, or the whole of a picture that has another shape than those it was found in."""
         box = self._box
         return box if self._look and self._look.same_shape(picture.look) else WHOLE
+
+    def inside(self, picture: Picture) -> np.ndarray:
+        """The part of the picture's thumbnail that lies in the video's box, as stored."""
+        thumbnail, turn = picture.thumbnail(self._thumbnail), picture.look.turn
+        if self._crop[0] is not picture.look:
+            left, top, across, down = self.of_video(picture).pixels(*turn.apply(thumbnail).shape[1::-1])
+            self._crop = picture.look, np.s_[top : top + down, left : left + across]
+        return turn.undo(turn.apply(thumbnail)[self._crop[1]]) if any(turn) else thumbnail[self._crop[1]]
 
     def of_still(self, picture: Picture) -> Box:
         """The video's box, grown where this picture shows more than the samples did."""

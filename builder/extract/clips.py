@@ -9,6 +9,8 @@ from reelset.builder.media.look import WHOLE
 from reelset.builder.media.mp4 import mp4
 from reelset.builder.media.picture import Picture
 
+_UNSCORED: dict[str, Any] = {"motion": None, "brightness": None}
+
 
 def new_clip(video: Video, first: Picture, bitstream: Bitstream | None) -> Clip:
     settings = video.settings.video
@@ -27,4 +29,4 @@ def keep_clip(video: Video, first: Picture, clips: list[Clip], end: int, **more:
         zip(("box_left", "box_top", "box_width", "box_height"), box.pixels(width, height), strict=True)
     )
     facts: dict[str, Any] = {"width": width, "height": height, "frames": len(samples), "has_audio": has_audio}
-    video.keep("video", video=media, start=first.time, end=end, **facts, **place, **more)
+    video.keep("video", picture=first, video=media, start=first.time, end=end, **facts, **place, **(_UNSCORED | more))

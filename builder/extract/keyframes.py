@@ -8,6 +8,7 @@ import numpy as np
 
 from reelset.builder.extract.consumer import NEVER, Consumer, Video
 from reelset.builder.extract.listed import listed_spans
+from reelset.builder.filters.stills import still_scores
 from reelset.builder.media.encode import jpeg
 from reelset.builder.media.look import FULL, WHOLE
 from reelset.builder.media.picture import Picture
@@ -33,9 +34,9 @@ class Keyframes(Consumer):
             return
         self._seen = picture.time
         if previous is not None and self._score(luma, previous) <= self._settings.min_scene_score:
-            self._video.drop("frame", "like the keyframe before")
+            self._video.drop("frame", "like the keyframe before", picture, time=picture.time)
         elif self._is_black(picture, luma):
-            self._video.drop("frame", "black")
+            self._video.drop("frame", "black", picture, time=picture.time)
         else:
             self._keep(picture)
 
@@ -75,6 +76,7 @@ class Keyframes(Consumer):
         _, _, across, down = box.pixels(*picture.look.size)
         scale = min(1, settings.short_side / min(across, down))
         width, height = round(across * scale), round(down * scale)
-        image = jpeg(picture.image(box, (width, height)), settings.quality)
-        self._video.keep("frame", image=image, time=picture.time, width=width, height=height)
-        self._has_rows = True
+        image = picture.image(box, (width, height))
+        cells: dict[str, Any] = {"width": width, "height": height, **still_scores(image)}
+        self._video.keep("frame", image=jpeg(image, settings.quality), time=picture.time, **cells)
+        self._has_rows = True  # even if a filter drops it: curation only ever takes rows away

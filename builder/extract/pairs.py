@@ -6,7 +6,11 @@ from typing import Any
 import cv2
 import numpy as np
 
+from reelset.builder.extract.activity import Activity, activity_scores
 from reelset.builder.extract.consumer import NEVER, Consumer, Video
+from reelset.builder.filters.sound import sound_scores
+from reelset.builder.filters.stills import still_scores
+from reelset.builder.filters.verdict import Heard
 from reelset.builder.media.clock import SLACK, rescale, ticks
 from reelset.builder.media.encode import jpeg, wav
 from reelset.builder.media.picture import Picture
@@ -23,7 +27,9 @@ class Pairs(Consumer):
         self._start = 0  # of the next pair
         self._passed = 0  # pairs of this fragment that passed the filters
         self._seen = self._shown_until = -NEVER
-        self._nearest: Picture | None = None
+        self._first: Picture | None = None  # the first picture of the next pair
+        self._nearest: Picture
+        self._activity: Activity
         self._recent: deque[tuple[Picture, np.ndarray]] = deque(maxlen=self._settings.fragment_distance)
         self.sound_from = 0
 
@@ -31,18 +37,22 @@ class Pairs(Consumer):
         breaks = self._starts_fragment(picture) if self._settings.within == "fragments" else picture.cut
         if picture.time > self._seen:
             if breaks or picture.time > self._shown_until:
-                self._start, self._passed, self._nearest = picture.time, 0, None
+                self._start, self._passed, self._first = picture.time, 0, None
             self._seen, self._shown_until = picture.time, picture.end
         while picture.end > self._start:
             middle = self._start + self._length // 2
-            if self._nearest is None or abs(picture.time - middle) < abs(self._nearest.time - middle) - SLACK:
+            if self._first is None:
+                self._first = self._nearest = picture
+                self._activity = Activity(self._video, self._start, self._length)
+            elif abs(picture.time - middle) < abs(self._nearest.time - middle) - SLACK:
                 self._nearest = picture
+            self._activity.feed(picture)
             if picture.end < self._start + self._length - SLACK:
                 break
             self._decide(self._nearest)
-            self._start, self._nearest = self._start + self._length, None
+            self._start, self._first = self._start + self._length, None
         self.sound_from = self._start - SLACK
-        self.bookmark = self._nearest or picture
+        self.bookmark = self._first or picture
         if self._recent and self._recent[0][0].time < self.bookmark.time:
             self.bookmark = self._recent[0][0]
 
@@ -78,17 +88,20 @@ class Pairs(Consumer):
             return video.drop(CONFIG, "no sound")
         rate = settings.sample_rate
         samples = video.sound.read(Style(rate), start, rescale(self._length, rate))[:, 0]
+        sound = Heard(samples, rate)
+        cells: dict[str, Any] = {"start": start, "end": end, "time": picture.time}
         if _longest_quiet(samples, settings.silence_level) >= min(len(samples), settings.silence_seconds * rate):
-            return video.drop(CONFIG, "silent")
-        small = picture.look.turn.apply(picture.thumbnail(video.settings.scenes.analysis_width))
-        if video.borders.of_video(picture).crop(small).mean() <= settings.dark_level:
-            return video.drop(CONFIG, "dark")
+            return video.drop(CONFIG, "silent", picture, sound, **cells)
+        if video.borders.inside(picture).mean() <= settings.dark_level:
+            return video.drop(CONFIG, "dark", picture, sound, **cells)
         self._passed += 1
         if (self._passed - 1) % settings.keep_one_in:
             return video.drop(CONFIG, "spacing")
         square = video.borders.of_still(picture).square(*picture.look.size)
-        image = jpeg(picture.image(square, (settings.size, settings.size)), settings.quality)
-        video.keep(CONFIG, audio=wav(samples, rate), image=image, start=start, end=end, time=picture.time)
+        image = picture.image(square, (settings.size, settings.size))
+        cells |= still_scores(image) | sound_scores(samples, rate, settings.silence_level)
+        cells["motion"] = activity_scores(self._activity)["motion"]
+        video.keep(CONFIG, sound=sound, audio=wav(samples, rate), image=jpeg(image, settings.quality), **cells)
 
 
 def _longest_quiet(samples: np.ndarray, level: int) -> int:

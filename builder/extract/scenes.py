@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from typing import Any
 
+from reelset.builder.extract.activity import Activity, activity_scores
 from reelset.builder.extract.clips import keep_clip, new_clip
 from reelset.builder.extract.consumer import NEVER, Consumer, Video
 from reelset.builder.extract.motion import Motion
@@ -16,8 +17,8 @@ from reelset.builder.media.picture import Picture
 class _Piece:
     """Consecutive pictures of one scene."""
 
-    def __init__(self, first: Picture, motion: Motion, clip: Clip | None) -> None:
-        self.first, self.motion, self.clip = first, motion, clip
+    def __init__(self, first: Picture, motion: Motion, activity: Activity, clip: Clip | None) -> None:
+        self.first, self.motion, self.activity, self.clip = first, motion, activity, clip
         self.start, self.end = first.time, first.end
 
     def add(self, picture: Picture, may_be_static: bool) -> None:
@@ -26,6 +27,7 @@ class _Piece:
         if may_be_static and self.motion.is_static:
             self.clip = None
         if self.clip:
+            self.activity.feed(picture)
             self.clip.add(picture, wanted=self.motion.moves)
 
 
@@ -41,6 +43,8 @@ class Scenes(Consumer):
         self._clips = "video" in video.settings.configs
         self._needs_clip = video.settings.audio.needs_clip
         self._longest = ticks(video.settings.scenes.max_seconds)
+        scenes = video.settings.scenes  # the content detector joins short scenes to others
+        self._shortest = 0 if scenes.detector == "content" else ticks(scenes.min_seconds)
         self._pieces: list[_Piece] = []
         self._covered = self.sound_from = 0
         self._from = -NEVER
@@ -89,7 +93,8 @@ class Scenes(Consumer):
             self._cover(picture.time)
         clip = new_clip(video, picture, self._bitstream) if self._clips else None
         judged = self._clips or self._needs_clip
-        self._pieces.append(_Piece(picture, Motion(picture.time, settings.min_motion if judged else 0), clip))
+        motion = Motion(picture.time, settings.min_motion if judged else 0)
+        self._pieces.append(_Piece(picture, motion, Activity(video, picture.time), clip))
 
     def _cover(self, until: int) -> None:
         if self._sounds and not self._needs_clip:
@@ -102,12 +107,15 @@ class Scenes(Consumer):
         pieces, self._pieces[:count] = self._pieces[:count], []
         start, end = pieces[0].start, pieces[-1].end
         flaw = pieces[0].motion.flaw or ("static" if end - start > self._longest + SLACK else None)
+        if end - start < self._shortest - SLACK:
+            flaw = "too short"
         if flaw:
-            self._video.drop("video", flaw)
+            self._video.drop("video", flaw, pieces[0].first, start=start, end=end)
         elif self._clips:
-            keep_clip(self._video, pieces[0].first, [piece.clip for piece in pieces if piece.clip], end)
+            scores = activity_scores(*(piece.activity for piece in pieces))
+            keep_clip(self._video, pieces[0].first, [piece.clip for piece in pieces if piece.clip], end, **scores)
         if self._sounds and flaw and self._needs_clip:
-            self._video.drop("audio", flaw)
+            self._video.drop("audio", flaw, pieces[0].first, start=start, end=end)
         elif self._sounds:
             sound_rows(self._video, start, end)
         self._covered = end

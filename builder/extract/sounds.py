@@ -3,22 +3,20 @@
 from itertools import pairwise
 from typing import Any
 
-import numpy as np
-
 from reelset.builder.extract.consumer import Consumer, Video
+from reelset.builder.filters.sound import sound_scores
+from reelset.builder.filters.verdict import Heard
 from reelset.builder.media.clock import SECOND, SLACK, rescale, ticks
 from reelset.builder.media.encode import compressed
 from reelset.builder.media.picture import Picture
 from reelset.builder.media.sound import Style
-
-_BLOCKS_PER_SECOND = 20
 
 
 def sound_rows(video: Video, start: int, end: int) -> None:
     """Keep or drop the sound of a span as one row, or as several if it is longer than a clip may be."""
     scenes = video.settings.scenes
     if video.sound and end - start < ticks(scenes.min_seconds) - SLACK:
-        return video.drop("audio", "too short")
+        return video.drop("audio", "too short", start=start, end=end)
     count = max(1, -(-(end - start - SLACK) // ticks(scenes.max_seconds)))
     for low, high in pairwise(start + (end - start) * number // count for number in range(count + 1)):
         keep_sound(video, low, high)
@@ -31,12 +29,11 @@ def keep_sound(video: Video, start: int, end: int, name: str = "", listed: tuple
         return video.drop("audio", "no sound")
     style = Style(settings.sample_rate)
     samples = video.sound.read(style, start, max(1, rescale(end - start, style.rate)))
-    if settings.max_silence is not None and not listed:
-        blocks = np.arange(0, len(samples), style.rate // _BLOCKS_PER_SECOND)
-        highs, lows = (extreme.reduceat(samples[:, 0], blocks) for extreme in (np.maximum, np.minimum))
-        if ((highs <= settings.silence_level) & (lows >= -settings.silence_level)).mean() >= settings.max_silence:
-            return video.drop("audio", "silent")
-    video.keep("audio", name, listed, audio=compressed(samples, style, settings.codec), start=start, end=end)
+    sound = Heard(samples[:, 0], style.rate)
+    cells: dict[str, Any] = {"start": start, "end": end, **sound_scores(*sound, settings.silence_level)}
+    if settings.max_silence is not None and not listed and cells["silence"] >= settings.max_silence:
+        return video.drop("audio", "silent", sound=sound, name=name, **cells)
+    video.keep("audio", name, listed, sound=sound, audio=compressed(samples, style, settings.codec), **cells)
 
 
 def sound_end(video: Video) -> int:

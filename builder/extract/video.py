@@ -25,6 +25,7 @@ from reelset.builder.extract.parts import PartWriter
 from reelset.builder.extract.scenes import Scenes
 from reelset.builder.extract.settings import ExtractSettings, Limits
 from reelset.builder.extract.sounds import Windows
+from reelset.builder.filters.examples import Examples
 from reelset.builder.media.clock import SECOND
 from reelset.builder.media.picture import Picture
 from reelset.builder.media.reader import Reader
@@ -61,7 +62,8 @@ def extract_video(
         parts = stack.enter_context(PartWriter(folder, str(outcome.index)))
         sound = _open_sound(source, settings, stack)
         video_id = given.video_id or fingerprint(path, pulse)
-        video = Video(video_id, settings, source, sound, Borders(reader, middle, settings), parts, given)
+        borders = Borders(reader, middle, settings)
+        video = Video(video_id, settings, source, sound, borders, parts, given, outcome.source, _examples(folder))
         _add_consumers(video, reader)
         video.consumers.append(signer := Signer(video, sparse=not _needs_every_frame(video)))
 
@@ -95,6 +97,12 @@ def fingerprint(path: str, pulse: Pulse) -> str:
             digest.update(block)
             pulse()
     return digest.hexdigest()[:20]
+
+
+def _examples(parts: Path) -> Examples | None:
+    """Only for a task of a dataset's own build, whose parts lie in its work folder."""
+    work = parts.parent.parent
+    return Examples(work) if work.name == ".reelset" else None
 
 
 def _check_file(path: str) -> None:

@@ -23,6 +23,7 @@ class OwnFilter(str):
     """
 
     file: Path | None = None
+    _code = b""  # as it was when named, so that every worker runs the same
 
     @classmethod
     def parse(cls, value: object, info: ValidationInfo) -> "OwnFilter":
@@ -32,6 +33,9 @@ class OwnFilter(str):
         found = cls(name)
         if file and (beside := (info.context or {}).get(BESIDE)):
             found.file = (beside / Path(file).expanduser()).absolute()
+            if not found.file.is_file():
+                raise ValueError(f"there is no file {found.file}")
+            found._code = found.file.read_bytes()
             found.function()
         return found
 
@@ -44,17 +48,11 @@ class OwnFilter(str):
                 f"The filter {self} needs its file, and a dataset never records that. "
                 f"Give your --recipe again, or --set extract.filters.own=FILE.py:{self}"
             )
-        functions = {name: each for name, each in vars(_module(self.file)).items() if callable(each)}
+        functions = {name: each for name, each in vars(_run(self.file, self._code)).items() if callable(each)}
         if self not in functions:
             hint = f" Did you mean {nearest(self, functions)!r}?" if functions else ""
             raise ReelsetError(f"{self.file} has no function {str(self)!r}.{hint}")
         return functions[self]
-
-
-def _module(file: Path) -> ModuleType:
-    if not file.is_file():
-        raise ReelsetError(f"There is no file {file}. A filter is written file.py:function.")
-    return _run(file, file.read_bytes())
 
 
 @cache

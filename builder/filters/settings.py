@@ -11,9 +11,9 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class Filters(Settings):
-    min_sharpness: Share | None = None
-    max_plain_colour: Share | None = None
-    max_text_cover: Share | None = None
+    min_sharpness: Share | None = 0.33
+    max_plain_colour: Share | None = 0.9
+    max_text_cover: Share | None = 0.1
     own: tuple[Annotated[OwnFilter, PlainValidator(OwnFilter.parse), PlainSerializer(OwnFilter.dump)], ...] = ()
 
     @field_validator("own", mode="before")

@@ -1,0 +1,42 @@
+"""How much of a picture lines of writing cover, found by their shape alone."""
+
+import cv2
+import numpy as np
+
+_STROKE = np.ones((11, 11), np.uint8)  # writing is thinner than this
+_GAP = np.ones((1, 9), np.uint8)  # and its letters are closer
+_CONTRAST = 50
+_LOWEST = 3  # pixels
+_MARGIN = 3
+
+
+def text_cover(grey: np.ndarray) -> float:
+    """The share of the picture in boxes around words, light or dark. The lowest quarter, for subtitles, counts half."""
+    covered = np.zeros(grey.shape, np.uint8)
+    for kind in (cv2.MORPH_TOPHAT, cv2.MORPH_BLACKHAT):
+        strokes = cv2.morphologyEx(grey, kind, _STROKE)
+        strongest = cv2.minMaxLoc(strokes)[1]
+        ink = cv2.threshold(strokes, max(_CONTRAST, 0.4 * strongest), 1, cv2.THRESH_BINARY)[1]
+        words = cv2.morphologyEx(ink, cv2.MORPH_CLOSE, _GAP)
+        for outline in cv2.findContours(words, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
+            left, top, width, height = cv2.boundingRect(outline)
+            if height < _LOWEST or width < max(1.5 * height, 12):
+                continue
+            box = np.s_[top : top + height, left : left + width]
+            around = ink[max(0, top - _MARGIN) : top + height + _MARGIN, left : left + width]
+            if _is_writing(ink[box], words[box], around):
+                covered[max(0, top - 1) : top + height + 1, max(0, left - _MARGIN) : left + width + _MARGIN] = 1
+    subtitles = covered[len(covered) * 3 // 4 :]
+    return (cv2.countNonZero(covered) - cv2.countNonZero(subtitles) / 2) / covered.size
+
+
+def _is_writing(ink: np.ndarray, word: np.ndarray, around: np.ndarray) -> bool:
+    """A word fills its box, is many upright strokes with gaps between, and has clear lines above and below."""
+    height, width = ink.shape
+    inked, filled = cv2.countNonZero(ink), cv2.countNonZero(word)
+    if filled < 0.45 * word.size or inked > 0.85 * filled:
+        return False
+    if (cv2.countNonZero(around) - inked) / (2 * _MARGIN) > 0.3 * inked / height:
+        return False
+    crossings = cv2.norm(ink[:, 1:], ink[:, :-1], cv2.NORM_L1) / height
+    return crossings >= max(5, 1.4 * width / min(max(height, 8), 30))
