@@ -31,8 +31,20 @@ from reelset.builder.sources.urls import is_web
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.wat import page
 
-SOCIAL = ["https://www.facebook.com/{w}", "https://twitter.com/{w}", "https://www.instagram.com/{w}/", "https://t.me/{w}", "https://www.youtube.com/channel/UC{y}{y}", "https://www.facebook.com/sharer/sharer.php?u={w}", "https://www.linkedin.com/company/{w}", "https://www.pinterest.com/{w}", "https://twitter.com/intent/tweet?text={w}"]
-VIDEOS = ["https://www.youtube.com/watch?v={y}", "https://youtu.be/{y}?si={w}", "//www.youtube.com/embed/{y}?rel=0", "https://vimeo.com/{n}", "https://player.vimeo.com/video/{n}", "https://www.dailymotion.com/video/x{n}", "/files/{w}.mp4", "https://twitter.com/{w}/status/{n}", "https://www.tiktok.com/@{w}/video/{n}"]
+SOCIAL = [
+    *("https://www.facebook.com/{w}", "https://twitter.com/{w}", "https://www.instagram.com/{w}/", "https://t.me/{w}"),
+    *("https://www.youtube.com/channel/UC{y}{y}", "https://www.facebook.com/sharer/sharer.php?u={w}"),
+    *(
+        "https://www.linkedin.com/company/{w}",
+        "https://www.pinterest.com/{w}",
+        "https://twitter.com/intent/tweet?u={w}",
+    ),
+]
+VIDEOS = [
+    *("https://www.youtube.com/watch?v={y}", "https://youtu.be/{y}?si={w}", "//www.youtube.com/embed/{y}?rel=0"),
+    *("https://vimeo.com/{n}", "https://player.vimeo.com/video/{n}", "https://www.dailymotion.com/video/x{n}"),
+    *("/files/{w}.mp4", "https://twitter.com/{w}/status/{n}", "https://www.tiktok.com/@{w}/video/{n}"),
+]
 
 
 def write_wat(path, pages):

@@ -32,7 +32,7 @@ def _files(given: str, mirror: str) -> list[str]:
         given = f"{mirror}/crawl-data/{given.upper()}/wat.paths.gz"
     if given.endswith((".paths", ".paths.gz")):
         with reading(given), stream(given) as file:
-            paths = (gzip.open(file) if given.endswith(".gz") else file).read().decode("utf-8-sig").split()
+            paths = (gzip.decompress(file.read()) if given.endswith(".gz") else file.read()).decode("utf-8-sig").split()
         return [path if is_remote(path) else f"{mirror}/{path}" for path in paths]
     if is_web(given):
         return [given]

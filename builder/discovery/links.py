@@ -1,10 +1,13 @@
 """The video links of a WAT file. One keyword search of a page's links leaves few for Python to look at."""
 
+import gzip
+import io
 import json
 import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import IO, NamedTuple
 from urllib.parse import urljoin
 
 import msgspec
@@ -23,7 +26,6 @@ DIRECT_SUFFIXES = (".mp4", ".m4v", ".webm", ".mkv", ".mov", ".avi", ".wmv", ".fl
 DIRECT_SUFFIXES += (".m3u8", ".mpd")
 LONGEST_URL = 2000  # some extractors' patterns take quadratic time
 _VIDEO_TAGS = re.compile(r"(og:video|twitter:player)(:url|:secure_url|:stream)?")
-_NO_TEXT = msgspec.Raw(b'""')
 
 
 class Link(NamedTuple):
@@ -36,14 +38,14 @@ class Link(NamedTuple):
 
 class _Link(msgspec.Struct, gc=False):
     url: str = ""
-    text: msgspec.Raw = _NO_TEXT  # Common Crawl cuts text in mid-character, which is not valid JSON for msgspec
-    title: msgspec.Raw = _NO_TEXT
+    text: str = ""
+    title: str = ""
 
 
 class _Meta(msgspec.Struct, gc=False):
     property: str = ""
     name: str = ""
-    content: msgspec.Raw = _NO_TEXT
+    content: str = ""
 
 
 class _Head(msgspec.Struct, rename="pascal"):
@@ -108,29 +110,37 @@ class Scanner:
         self._decode = msgspec.json.Decoder(_Record).decode
         self._video = lru_cache(1 << 16)(self._identify)
 
-    def scan(self, stream: Any) -> Iterator[Link]:
+    def scan(self, stream: IO[bytes]) -> Iterator[Link]:
+        last = 0
         for record in ArchiveIterator(stream, WarcRecordType.metadata, parse_http=False):
-            payload = record.reader.read()
-            if b'"HTML-Metadata"' not in payload:
-                continue
-            try:
-                envelope = self._decode(payload).envelope
-            except ValueError:
-                self.unreadable += 1
-                continue
-            if (response := envelope.payload.response) and response.html:
+            size, last, payload = record.content_length, record.stream_pos or 0, record.reader.read()
+            if len(payload) < size:
+                raise EOFError("it ends in the middle of a record")
+            envelope = self._envelope(payload) if b'"HTML-Metadata"' in payload else None
+            if envelope and (response := envelope.payload.response) and response.html:
                 self.pages += 1
                 yield from self._links(envelope.header.page, response.html)
+        if stream.seekable():
+            _check_end(stream, last)
+
+    def _envelope(self, payload: bytes) -> _Envelope | None:
+        with suppress(ValueError):
+            return self._decode(payload).envelope
+        with suppress(ValueError):  # Common Crawl cuts link texts in mid-character, which only Python's parser bears
+            record = json.loads(payload.decode(errors="ignore"), strict=False)
+            return self._decode(json.dumps(record, ensure_ascii=False).encode(errors="ignore")).envelope
+        self.unreadable += 1
+        return None
 
     def _links(self, page: str, html: _Html) -> Iterator[Link]:
         links = html.links
         for meta in html.head.metas:
             if _VIDEO_TAGS.fullmatch(meta.property or meta.name):
-                links.append(_Link(_text(meta.content)))
+                links.append(_Link(meta.content))
         base = _absolute(page, html.head.base) or page
         for link in self._candidates(base, links):
             if video := self._video(_absolute(base, link.url)):
-                text = " ".join((_text(link.text) or _text(link.title)).split())
+                text = " ".join((link.text or link.title).split())
                 yield Link(video.url, video.platform, video.id, scrubbed(text) or None, public_url(page))
 
     def _candidates(self, base: str, links: list[_Link]) -> list[_Link]:
@@ -164,6 +174,9 @@ def _absolute(base: str, url: str) -> str:
         return ""
 
 
-def _text(raw: msgspec.Raw) -> str:
-    value = json.loads(str(raw, errors="replace"), strict=False) if len(raw) > 2 else ""
-    return value.encode(errors="ignore").decode() if isinstance(value, str) else ""
+def _check_end(stream: IO[bytes], last: int) -> None:
+    """FastWARC takes a file that was cut short for a shorter file. Python's gzip raises."""
+    stream.seek(last)
+    if stream.read(2) == b"\x1f\x8b":
+        stream.seek(last)
+        gzip.GzipFile(fileobj=stream).seek(0, io.SEEK_END)

@@ -18,6 +18,7 @@ _MESSAGES = {
     "rate limit": r"rate.?limit|too many requests|try again later",
     "private": r"private (video|account|post)|(is|marked|set to) private",
     "sign-in wall": r"sign.?in|log.?in|logged.in|registered users|members|subscri|password|cookies|captcha|anti-bot",
+    "unsupported stream": r"\bffmpeg\b",
     "protected": r"\bDRM\b",
     "live": r"live event|premieres? in|not currently live|will begin",
     "gone": r"removed|deleted|terminated|no longer (available|exists)|not exist|not found|(video|is) unavailable",

@@ -34,7 +34,10 @@ def from_site(
     client.params["paths"] = {"home": str(folder)}
     visit.polite = False
     visit.expect_pages()
-    info = _single(client, client.extract_info(url, download=False), extractor)
+    found = client.extract_info(url, download=False, process=False)
+    language = found and found.get("language")  # choosing formats replaces it with theirs, even if they have none
+    info = _single(client, found and client.process_ie_result(found, download=False), extractor)
+    info["language"] = info.get("language") or language
     if info.get("is_live") or info.get("live_status") in ("is_live", "is_upcoming"):
         raise SourceError("live", "it is a live stream that has not ended")
     if (info.get("duration") or 0) > recipe.limits.max_hours * 3600:

@@ -34,7 +34,9 @@ class Watch:
             return None
         if (count := Counter(list(self._causes)[-window:])[cause]) < _NEARLY_ALL * window:
             return None
-        return (
-            f"Stopped early: {count} of the last {window} downloads failed as {cause!r}. {_ADVICE.get(cause, '')}".strip()
-            + " The other sources wait for the next run. To go on regardless, pass --set download.stop_after=null."
-        )
+        sentences = [
+            f"Stopped early: {count} of the last {window} downloads failed as {cause!r}.",
+            _ADVICE.get(cause),
+            "The other sources wait for the next run. To go on regardless, pass --set download.stop_after=null.",
+        ]
+        return " ".join(filter(None, sentences))

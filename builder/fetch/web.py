@@ -120,7 +120,7 @@ class Client(YoutubeDL):
                     with writing():
                         while block:
                             block = block[file.write(block) :]
-                    block = b"" if reply.fp.closed else reply.read(1 << 18)
+                    block = reply.read(1 << 18)
         return target
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from pydantic import ValidationError
 
 from reelset.builder.downloading import newest_outcomes, side_work
 from reelset.builder.extract.outcome import Outcome
@@ -88,7 +89,10 @@ def rebuild(
 
 def _recipe(twin: Twin, settings: Changes) -> Recipe:
     """How politely and within which limits we download is not for the twin's author to say."""
-    theirs = Recipe().changed(twin.manifest.recipe)
+    try:
+        theirs = Recipe.model_validate(twin.manifest.recipe)
+    except ValidationError as error:
+        raise ReelsetError(f"This version of reelset cannot read the twin's recipe: {error}") from None
     download = DownloadSettings(short_side=theirs.download.short_side)
     ours = theirs.model_copy(
         update={"download": download, "limits": Recipe().limits, "caption": theirs.caption.public()}

@@ -147,8 +147,8 @@ def _joined(old: Columns, new: Columns) -> Columns:
     for name in old.keys() & new.keys():
         if old[name] not in (new[name], "string") and (old[name], new[name]) != ("float64", "int64"):
             raise ReelsetError(
-                f"The column {name.removeprefix('meta_')!r} holds {_KINDS[new[name]]}, but in this dataset {name} holds "
-                f"{_KINDS[old[name]]}. Rename the column, or build all of the tables at once into a new folder."
+                f"The column {name.removeprefix('meta_')!r} holds {_KINDS[new[name]]}, but in this dataset {name} "
+                f"holds {_KINDS[old[name]]}. Rename the column, or build all of the tables at once into a new folder."
             )
     return new | old
 

@@ -18,7 +18,7 @@ _NAMES_THE_FILE = re.compile(r"(?i)v|.*id|.*(?:file|name|path|url|src|title|slug
 _OPAQUE = r"[\w%+/=.~-]{20,}"
 
 # In the syntax that RE2 and Python share, to spare most links of a large table the functions below.
-MAY_HOLD_SECRET = rf"(?i:;jsessionid=|[?&;](?:{_SIGNING}|{_SECRET})=|[?&;](?:[^=&;]*=)?{_OPAQUE}|[?&].*%3F)"
+MAY_HOLD_SECRET = rf"(?i:;jsessionid=|[?&;#](?:{_SIGNING}|{_SECRET})=|[?&;](?:[^=&;]*=)?{_OPAQUE}|[?&].*%3F)"
 MAY_CHANGE = rf"//[^/?#]*@|#|[?&]$|[?&]&|&amp;|(?i:[?&;](?:{_TRACKING})=)|{MAY_HOLD_SECRET}"
 
 _PARTS = re.compile(r"(?s)(?:([^/?#]*//)(?:[^/?#]*@)?)?([^?#]*)(?:\?([^#]*))?(?:#(.*))?")
@@ -57,7 +57,11 @@ def lets_in(url: str) -> bool:
 
 def scrubbed(text: str) -> str:
     """Text with the secrets taken out of its links."""
-    return _IN_TEXT.sub(lambda link: public_url(link[0]) if lets_in(link[0]) else link[0], text)
+    return _IN_TEXT.sub(lambda link: public_url(link[0]) if _holds_secret(link[0]) else link[0], text)
+
+
+def _holds_secret(url: str) -> bool:
+    return lets_in(url) or any(map(_is_secret, url.partition("#")[2].split("&")))
 
 
 def _is_secret(pair: str) -> bool:

@@ -61,7 +61,7 @@ class Tables:
                 yield from read_parquet(file)
                 return
             kind = table.suffix.removesuffix(".gz")
-            text = io.TextIOWrapper(file if kind == table.suffix else gzip.open(file), "utf-8-sig")
+            text = io.TextIOWrapper(file if kind == table.suffix else gzip.GzipFile(fileobj=file), "utf-8-sig")
             try:
                 if "json" in kind:
                     yield from read_json(text, table.label)
