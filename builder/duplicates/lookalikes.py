@@ -15,10 +15,10 @@ from reelset.builder.duplicates.library import Copy
 from reelset.builder.duplicates.signature import RATE, Signature
 from reelset.builder.duplicates.tracks import Track, centred, dots, picture_track, sound_track
 
-ALIKE = 0.7  # the cosine of two stills of one shot
+ALIKE = 0.8  # the cosine of two stills of one shot
 _NEIGHBOURS = 8
 _APART = 3 * RATE  # steps. Two copies' stills are not taken at the same moments
-_PATTERN = 4 * RATE  # steps of movement that are compared at once
+_PATTERN = 3 * RATE  # steps of movement that are compared at once
 
 
 def stills_bytes(times: list[float], vectors: np.ndarray) -> bytes:
@@ -86,8 +86,9 @@ def _movement(signature: Signature) -> Track:
     picture = picture_track(signature)
     changes = change(centred(picture.values))
     amount = np.log(dots(changes, changes) + picture.noise)
-    near = (np.arange(len(amount))[:, None] + np.arange(_PATTERN) - _PATTERN // 2).clip(0, max(0, len(amount) - 1))
-    return Track(amount[near], picture.known[near].all(axis=1), _PATTERN / 8)
+    near = np.arange(len(amount))[:, None] + np.arange(_PATTERN) - _PATTERN // 2
+    inside = near.clip(0, max(0, len(amount) - 1))
+    return Track(amount[inside], (picture.known[inside] & (near == inside)).all(axis=1), _PATTERN / 8)
 
 
 def _best_offset(ours: Track, theirs: Track, offsets: np.ndarray) -> int:

@@ -23,6 +23,7 @@ _MOMENT = _STEP // _LOOKS
 _BLOCK = 8 * RATE  # steps of sound analysed at once
 _SILENT = 40  # half decibels; a tone of amplitude 10 in 32,768
 _FINE = 6 * GRID  # pixels across and down that a grid is averaged from
+_MARGIN = 0.07  # left out at each side: a codec smears the picture into its bars, so their edge is never sure
 _BLANK = np.zeros((_FINE, _FINE, 3), np.uint8)
 
 
@@ -99,7 +100,11 @@ class Signer(Consumer):
         _, _, width, height = box.pixels(*picture.look.size)
         self._pixels = self._pixels or width * height
         places = (box.crop(picture.look.turn.apply(each)) for each in np.indices(thumbnail.shape[:2], np.int16))
-        self._inside = tuple(slice(int(each.min()), int(each.max()) + 1) for each in places)
+        edges = [(int(each.min()), int(each.max()) + 1) for each in places]
+        margins = [round((high - low) * _MARGIN) for low, high in edges]
+        self._inside = tuple(
+            slice(low + margin, high - margin) for (low, high), margin in zip(edges, margins, strict=True)
+        )
 
     def _fold(self) -> None:
         """Average what waits into grids, and grids into steps. Doing many at once costs far less."""
