@@ -18,11 +18,12 @@ def load_split(path: str, config: str | None, split: str | None, preferred: Sequ
     """Only the files of the one split are fetched."""
     path = str(Path(path).expanduser()) if path.startswith("~") else path
     try:
-        files = datasets.load_dataset_builder(path, config).config.data_files
+        builder = datasets.load_dataset_builder(path, config)
+        files = {str(name): list(own) for name, own in builder.config.data_files.items()}
         split = split or next((name for name in preferred if name in files), next(iter(files)))
         if split not in files:
             raise ReelsetError(f"{path} has no split {split!r}. It has: {', '.join(files)}.")
-        own = {split: list(files[split])}
+        own = {split: files[split]}
         return datasets.load_dataset(path, config, split=split, data_files=own, verification_mode="no_checks")
     except (OSError, ValueError, RuntimeError, DatasetsError, HfHubHTTPError) as error:
         raise ReelsetError(f"`datasets` cannot load {path}: {error.__cause__ or error}") from None

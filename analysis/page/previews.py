@@ -78,8 +78,9 @@ def _clip(data: bytes, size: Size) -> tuple[str, str]:
     with av.open(io.BytesIO(data), "r") as source, av.open(file := io.BytesIO(), "w", "mp4") as output:
         frames = list(_small_frames(source, size))
         video = output.add_stream("libx264", MAX_FPS, {"preset": "veryfast", "crf": "29", "threads": "1"})
-        video.height, video.width = frames[0][1].shape[:2]
-        video.codec_context.colorspace = 6  # BT.601, which the conversion from RGB uses
+        encoder = video.codec_context
+        encoder.height, encoder.width = frames[0][1].shape[:2]
+        encoder.colorspace = 6  # BT.601, which the conversion from RGB uses
         sound = source.streams.audio and output.add_stream(
             "aac", SOUND_RATE, {"b": "40k", "aac_coder": "fast"}, layout="mono"
         )

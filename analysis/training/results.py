@@ -57,12 +57,13 @@ def plot(study: Study, file: Path) -> None:
     for mean in study.means:
         if mean.metric.endswith("@1"):
             panels[mean.test, mean.metric][mean.weights].append(mean)
-    height = -(-len(panels) // 2)
+    height, rows = -(-len(panels) // 2), sorted({run.rows for run in study.runs})
     with drawing(file, 9, 3.2 * height) as figure:
         for number, ((test, metric), lines) in enumerate(panels.items(), 1):
             axes = figure.add_subplot(height, 2, number, xscale="log", xlabel="rows trained on", ylabel=f"{metric}, %")
+            axes.set_xlim(rows[0] / 1.5, rows[-1] * 1.5)
             for weights, means in lines.items():
-                rows, margins = [each.rows for each in means], [100 * (each.margin or 0) for each in means]
+                margins = [100 * (each.margin or 0) for each in means]
                 axes.errorbar(rows, [100 * each.mean for each in means], margins, marker="o", capsize=3, label=weights)
             axes.axhline(100 * means[0].chance, color="grey", linestyle=":", label="chance")
             axes.set_xticks(rows, [f"{count:,}" for count in rows])

@@ -80,6 +80,6 @@ def _with_roberta(encoder: Encoder, name: str) -> Encoder:
     for key in (*_TOWER, "vocab_size", "max_position_embeddings", "type_vocab_size", "layer_norm_eps", "pad_token_id"):
         setattr(config.text_config, key, getattr(roberta.config, key))
     model = transformers.ClapModel(config)
-    model.text_model.load_state_dict(roberta.state_dict())
+    model.text_model.load_state_dict(dict(model.text_model.named_buffers()) | roberta.state_dict())
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
     return Encoder(model, transformers.ClapProcessor(encoder.processor.feature_extractor, tokenizer), "audio").eval()

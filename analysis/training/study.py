@@ -2,12 +2,14 @@
 
 import json
 from collections.abc import Sequence
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 from typing import Any
 
+import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
 from accelerate.utils import set_seed
+from threadpoolctl import threadpool_limits
 
 from reelset.analysis.evaluation.encoder import KINDS, Encoder, load_encoder
 from reelset.analysis.evaluation.retrieval import Scores
@@ -62,8 +64,8 @@ def train(
     sizes = trainer.checked(sizes)
     trainer.claim_output()
     study = Study(settings=settings, runs=[])
-    for rows in sizes:
-        for seed in range(seeds):
+    with threadpool_limits(1, "blas"):  # NumPy's threads only hinder each other on CLAP's many small spectrograms
+        for rows, seed in product(sizes, range(seeds)):
             study.runs.append(trainer.run(rows, seed, checkpoint_steps, gradient_checkpointing))
             trainer.write(study)
     return study
@@ -103,11 +105,12 @@ class _Trainer:
         return sizes
 
     def claim_output(self) -> None:
-        """Bind the folder to the data and the settings, or check that they are the same as before."""
+        """Bind the folder to the data and the settings, or check them against those of the runs that it holds."""
         settings, file = self._settings, self._output / SETTINGS
         data = Selection(self._location, settings.config).digest()
         record = settings.model_dump(mode="json") | {"the dataset's digest": data}
-        if file.exists() and (changed := differences(json.loads(file.read_bytes()), record)):
+        has_runs = file.exists() and any(self._output.glob("rows-*-seed-*"))
+        if has_runs and (changed := differences(json.loads(file.read_bytes()), record)):
             raise ReelsetError(
                 f"{self._output} holds a study with other settings:\n  " + "\n  ".join(changed) + "\nName a new folder."
             )
@@ -116,10 +119,11 @@ class _Trainer:
         if settings.model != TINY:
             self._with_time(starting_encoder(settings, self._output))
         self._accelerator.wait_for_everyone()
-        if self._accelerator.is_main_process:
+        if self._accelerator.is_main_process and not has_runs:
             with replacing(file) as draft:
                 draft.write_text(json.dumps(record, indent=1))
-            if settings.model == TINY and not (self._output / TINY / "config.json").exists():
+            if settings.model == TINY:
+                remove(self._output / TINY)
                 tables = scan(self._location, self._location.manifest.shards_of(settings.config, "train"), ["text"])
                 captions = (text for _, table in tables for text in table["text"].drop_null().to_pylist())
                 write_tiny(self._output / TINY, self._kind, islice(captions, TOKENIZER_ROWS))
@@ -143,7 +147,7 @@ class _Trainer:
             encoder = load_encoder(folder / "model", self._kind).to(device)
         else:
             if gradient_checkpointing:
-                encoder.model.gradient_checkpointing_enable()
+                encoder.model.activation_checkpointing_enable()
             self._fit(encoder, rows, seed, folder, checkpoint_steps)
         losses = json.loads((folder / LOSSES).read_bytes())
         scores = {name: self._baselines[key], "trained": self._score(encoder)}
@@ -164,7 +168,13 @@ class _Trainer:
         def report(step: int) -> None:
             self._progress(f"train on {rows:,} rows, seed {seed}", step, settings.steps, "steps")
 
-        losses = fit(accelerator, encoder, loader, settings, folder, checkpoint_steps, report)
+        try:
+            losses = fit(accelerator, encoder, loader, settings, folder, checkpoint_steps, report)
+        except torch.OutOfMemoryError:
+            raise ReelsetError(
+                f"{options['batch_size']:,} rows a rank do not fit in the GPU's memory. "
+                "Use more ranks, --gradient-checkpointing, or a lower --batch-size."
+            ) from None
         if accelerator.is_main_process:
             with replacing(folder / LOSSES) as draft:
                 draft.write_text(json.dumps(losses))
