@@ -1,10 +1,15 @@
 """A dataset folder and its work state."""
 
+import hashlib
+import os
+import re
 from pathlib import Path
+from typing import cast
 
 from reelset.builder.recipe import Recipe, differences
 from reelset.builder.runner.files import commit, names, replacing
 from reelset.builder.runner.rank import Rank
+from reelset.builder.runner.store import StorePath
 from reelset.loaders.errors import ReelsetError
 from reelset.loaders.manifest import MANIFEST, Manifest
 
@@ -12,21 +17,33 @@ WORK = ".reelset"
 
 
 class Folder:
+    """`path` is a local folder, or an address such as s3://bucket/name.
+
+    All ranks see `shared`. `work` is for what one machine needs; it is `shared` unless the dataset is in a store.
+    """
+
     def __init__(self, path: str | Path) -> None:
-        self.path = Path(path).expanduser()
-        self.work = self.path.absolute() / WORK
-        self.plans = self.work / "plans"  # which sources were asked for
-        self.extract = self.work / "extract"  # the board of extraction tasks
-        self.parts = self.work / "parts"  # rows that wait to be packed, by task
-        self.notes = self.work / "notes"  # annotations that wait to be packed, by shard
-        self.removals = self.work / "removals"  # videos that wait to be taken out
-        self.rounds = self.work / "rounds"  # a board for each round of packing
-        self.ledger = self.work / "ledger"  # what became of each source, by round
-        self._started = self.work / "started" / "recipe.json"
+        self.is_remote = bool(re.match(r"[a-z][a-z0-9]+://", str(path)))
+        if self.is_remote:
+            cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser().absolute()
+            self.work = cache / "reelset" / hashlib.sha256(str(path).rstrip("/").encode()).hexdigest()[:16]
+            self.path = cast(Path, StorePath.open_url(str(path), self.work / "copies"))
+            self.shared = self.path / WORK
+        else:
+            self.path = Path(path).expanduser()
+            self.work = self.shared = self.path.absolute() / WORK
+        self.plans = self.shared / "plans"  # which sources were asked for
+        self.extract = self.shared / "extract"  # the board of extraction tasks
+        self.parts = self.shared / "parts"  # rows that wait to be packed, by task
+        self.notes = self.shared / "notes"  # annotations that wait to be packed, by shard
+        self.removals = self.shared / "removals"  # videos that wait to be taken out
+        self.rounds = self.shared / "rounds"  # a board for each round of packing
+        self.ledger = self.shared / "ledger"  # what became of each source, by round
+        self._started = self.shared / "started" / "recipe.json"
 
     def rank(self) -> Rank:
         """Join the work on this folder, as a context manager."""
-        return Rank(self.work)
+        return Rank(self.work, self.shared)
 
     def manifest(self) -> Manifest:
         if not self.is_packed() and self._started.exists():
@@ -49,7 +66,7 @@ class Folder:
 
     def check_is_ours(self) -> None:
         """Refuse a path that holds anything but a dataset of ours."""
-        if self.path.exists() and not self.path.is_dir():
+        if self.path.is_file():
             raise ReelsetError(f"{self.path} is a file. Name a new or empty folder for the dataset.")
         # Listed first: another rank may start the dataset at any moment, and it creates the work state first.
         entries = [name for name in names(self.path) if name != "lost+found"]

@@ -19,7 +19,14 @@ class Command(click.Command):
         return super().parse_args(ctx, spelled)
 
 
-dataset = click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
+def _local(_context: click.Context, _argument: click.Parameter, folder: str) -> Path:
+    if "://" in folder:
+        raise click.BadParameter(f"this command needs a local folder. Copy {folder} to one first.")
+    return Path(folder)
+
+
+dataset = click.argument("folder", metavar="DIR", type=click.Path(), callback=_local)
+dataset_or_store = click.argument("folder", metavar="DIR", type=click.Path())
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 settings = click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="Change one key of the recipe.")
 configs = click.option(

@@ -81,9 +81,10 @@ def media_size(entry: Entry) -> int:
 
 def read_row(part: Path, entry: Entry) -> Row:
     row = dict(entry)
-    with part.open("rb", buffering=0) as file:
+    with part.open("rb") as file:
         for name, value in entry.items():
             if isinstance(value, list):
                 offset, size, extension = value
-                row[name] = {"bytes": os.pread(file.fileno(), size, offset), "path": f"{entry['id']}.{extension}"}
+                file.seek(offset)
+                row[name] = {"bytes": file.read(size), "path": f"{entry['id']}.{extension}"}
     return row

@@ -1,4 +1,4 @@
-"""Writes that a crash cannot leave half done."""
+"""Writes that a crash cannot leave half done, on a file system or in an object store."""
 
 import errno
 import os
@@ -7,9 +7,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from secrets import token_hex
+from tempfile import TemporaryDirectory
+
+from reelset.builder.runner.store import StorePath
 
 
 def sync(path: Path) -> None:
+    if isinstance(path, StorePath):
+        return
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
@@ -20,6 +25,10 @@ def sync(path: Path) -> None:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A hidden file beside `path`, which takes its place if the block succeeds."""
+    if isinstance(path, StorePath):
+        with TemporaryDirectory() as scratch:
+            yield (draft := Path(scratch, path.name))
+            return path.upload(draft)
     draft = path.with_name(f".{token_hex(8)}.draft")
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
@@ -32,6 +41,10 @@ def replacing(path: Path) -> Iterator[Path]:
 
 def commit(draft: Path, target: Path) -> bool:
     """Give a non-empty folder its final name, unless another process was first. A loser's draft is deleted."""
+    if isinstance(target, StorePath):
+        won = target.commit(draft)
+        remove(draft)
+        return won
     target.parent.mkdir(parents=True, exist_ok=True)
     try:
         draft.rename(target)
@@ -44,12 +57,15 @@ def commit(draft: Path, target: Path) -> bool:
 
 
 def remove(folder: Path) -> None:
+    if isinstance(folder, StorePath):
+        return folder.remove()
     shutil.rmtree(folder, ignore_errors=True)
 
 
 def names(folder: Path) -> list[str]:
     """The sorted, visible entries of a folder that may not exist."""
     try:
-        return sorted(name for name in os.listdir(folder) if not name.startswith("."))
+        entries = folder.names() if isinstance(folder, StorePath) else os.listdir(folder)
+        return sorted(name for name in entries if not name.startswith("."))
     except FileNotFoundError:
         return []

@@ -1,15 +1,13 @@
-from pathlib import Path
-
 import click
 
 from reelset.cli import options
 
 
 @click.command()
-@options.dataset
+@options.dataset_or_store
 @click.option("--all", "everything", is_flag=True, help="List every failed source, not only the first of each cause.")
 @options.as_json
-def status(folder: Path, everything: bool, as_json: bool) -> None:
+def status(folder: str, everything: bool, as_json: bool) -> None:
     """Show a build's progress, rows and failures."""
     from reelset.builder import inspection
     from reelset.cli.summary import status_lines

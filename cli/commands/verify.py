@@ -1,5 +1,4 @@
 import sys
-from pathlib import Path
 
 import click
 
@@ -7,9 +6,9 @@ from reelset.cli import options
 
 
 @click.command()
-@options.dataset
+@options.dataset_or_store
 @options.as_json
-def verify(folder: Path, as_json: bool) -> None:
+def verify(folder: str, as_json: bool) -> None:
     """Check a dataset's files against its manifest."""
     from reelset.builder import inspection
     from reelset.cli.progress import Display
