@@ -11,11 +11,11 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+from reelset.builder.cuts import lead_in, mark_cuts
 from reelset.builder.duplicates.signature import SIGNATURE
 from reelset.builder.duplicates.signer import Signer, sound_style
 from reelset.builder.extract.borders import Borders
 from reelset.builder.extract.consumer import Video
-from reelset.builder.extract.cuts import mark_cuts
 from reelset.builder.extract.given import Given
 from reelset.builder.extract.keyframes import Keyframes
 from reelset.builder.extract.listed import Listed, inside, listed_spans
@@ -161,9 +161,11 @@ def _pictures(video: Video, reader: Reader, resume: tuple[int, Any] | None) -> I
     """No more decoding and analysis than the consumers need."""
     kinds, spans = {type(consumer) for consumer in video.consumers}, listed_spans(video)
     start = max(resume[0] if resume else 0, spans[0].start if spans else 0)
-    pictures = reader.pictures(start) if _needs_every_frame(video) else reader.keyframes(start)
     if Scenes in kinds or (Pairs in kinds and video.settings.pairs.within == "scenes"):
-        pictures = mark_cuts(pictures, video.settings.scenes, resume)
+        scenes = video.settings.scenes
+        pictures = mark_cuts(reader.pictures(start - lead_in(scenes)), scenes, video.borders.inside, resume)
+    else:
+        pictures = reader.pictures(start) if _needs_every_frame(video) else reader.keyframes(start)
     return inside(pictures, spans) if spans else pictures
 
 

@@ -18,8 +18,7 @@ class _State(NamedTuple):
     burst_start: int | None = None  # jumps in quick succession, which end in one cut at the last of them
 
 
-def mark_cuts(pictures: Iterable[Picture], settings: Scenes, resume: tuple[int, Any] | None) -> Iterator[Picture]:
-    """Set `cut` on each picture that starts a scene. `resume` is a picture's time and `detector`, to go on from."""
+def mark_content(pictures: Iterable[Picture], settings: Scenes, resume: tuple[int, Any] | None) -> Iterator[Picture]:
     shortest = ticks(settings.min_seconds) - SLACK
     state = _State(*resume[1]) if resume and resume[1] else None
     previous: Picture | None = None
