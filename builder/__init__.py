@@ -1,26 +1,5 @@
 """From sources to a dataset folder: extract, annotate, pack."""
 
-from reelset.loaders.lazy import exports
+import lazy_loader
 
-__getattr__ = exports(
-    __name__,
-    {
-        "build": "building",
-        "caption": "captions.stage",
-        "copies": "duplicates.listing",
-        "decontaminate": "decontaminating",
-        "discover": "discovery.stage",
-        "download": "downloading",
-        "rebuild": "rebuild.stage",
-        "score": "scoring.stage",
-        "subset": "subsetting",
-        "doctor": "checkup",
-        "render_samples": "samples",
-        "dropped": "filters.page",
-        "export": "exporting",
-        "Recipe": "recipe",
-        "load_recipe": "recipe",
-        "status": "inspection",
-        "verify": "inspection",
-    },
-)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

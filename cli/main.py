@@ -14,6 +14,15 @@ from reelset.loaders.errors import ReelsetError
 
 RESUME = "Finished work is kept: run the same command to go on."
 
+SECTIONS = {
+    "Start": "demo doctor",
+    "Build": "build caption status verify models",
+    "Get videos": "discover download rebuild",
+    "Curate": "dropped copies score decontaminate subset",
+    "Analyse": "report audit evaluate",
+    "Share": "card export publish access remove purge",
+}
+
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -23,6 +32,17 @@ class _Commands(click.Group):
         if cmd_name not in self.list_commands(ctx):
             return None
         return getattr(import_module(f"{commands.__name__}.{cmd_name}"), cmd_name)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections = {title: names.split() for title, names in SECTIONS.items()}
+        sections["Other"] = [
+            name for name in self.list_commands(ctx) if all(name not in own for own in sections.values())
+        ]
+        for title, names in sections.items():
+            found = [command for name in names if (command := self.get_command(ctx, name))]
+            if found:
+                with formatter.section(title):
+                    formatter.write_dl([(f"{each.name:<13}", each.get_short_help_str(200)) for each in found])
 
     def invoke(self, ctx: click.Context) -> Any:
         signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))

@@ -1,8 +1,5 @@
 """The dataset format, and reading it: `load` for `datasets` objects, `dataloader` for PyTorch batches."""
 
-from reelset.loaders.lazy import exports
+import lazy_loader
 
-__getattr__ = exports(
-    __name__,
-    {"load": "loading", "ReelsetBuilder": "script", "dataloader": "pytorch.loader", "ReelsetError": "errors"},
-)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,15 +1,5 @@
 """Publishing a dataset folder to the Hugging Face Hub, and looking after it there."""
 
-from reelset.loaders.lazy import exports
+import lazy_loader
 
-__getattr__ = exports(
-    __name__,
-    {
-        "access_requests": "requests",
-        "answer_requests": "requests",
-        "edit_card": "editing",
-        "publish": "publishing",
-        "purge_history": "purging",
-        "remove_videos": "removal",
-    },
-)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
