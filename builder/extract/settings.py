@@ -22,11 +22,11 @@ class Borders(Settings):
 
 
 class Scenes(Settings):
-    detector: Literal["transitions", "content"] = "content"
+    detector: Literal["transitions", "content"] = "transitions"
     threshold: Level = 30  # of the content detector
     min_seconds: Seconds = 0.6
     max_seconds: Annotated[float, Field(ge=2, le=1800)] = 30
-    analysis_width: Side = 256
+    analysis_width: Side = 96
     min_video_seconds: Seconds = 0
     max_video_seconds: Seconds | None = None
 
