@@ -58,7 +58,7 @@ DETECTORS = {
 def write(path, images):
     with av.open(path, "w") as container:
         stream = container.add_stream("libx264", FPS, {"preset": "superfast", "crf": "20"})
-        stream.width, stream.height = SIZE
+        stream.codec_context.width, stream.codec_context.height = SIZE
         for image in images:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(image, "bgr24")))
         container.mux(stream.encode(None))

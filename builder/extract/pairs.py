@@ -99,7 +99,8 @@ class Pairs(Consumer):
             return video.drop(CONFIG, "spacing")
         square = video.borders.of_still(picture).square(*picture.look.size)
         image = picture.image(square, (settings.size, settings.size))
-        cells |= still_scores(image) | sound_scores(samples, rate, settings.silence_level)
+        side = square.pixels(*picture.look.size)[2]
+        cells |= still_scores(image, side * side) | sound_scores(samples, rate, settings.silence_level)
         cells["motion"] = activity_scores(self._activity)["motion"]
         video.keep(CONFIG, sound=sound, audio=wav(samples, rate), image=jpeg(image, settings.quality), **cells)
 

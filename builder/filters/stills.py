@@ -7,20 +7,20 @@ from reelset.builder.filters.text import text_cover
 
 _TEXT_PIXELS = 480 * 270
 _TILE = 24  # pixels, in a picture of half that width and height
-_REACH = 4  # pixels over which an edge's full height is taken
 _DIRECTIONS = (0, 1), (1, 0), (1, 1), (1, -1)
-_SHARPEST_TILES = 3
+_SHARPEST_TILES, _TILES_SHARE = 3, 0.7
 
 
-def still_scores(image: np.ndarray) -> dict[str, float]:
-    """`image` is upright BGR."""
+def still_scores(image: np.ndarray, source_pixels: int | None = None) -> dict[str, float]:
+    """`image` is upright BGR. Sharpness is judged at no more pixels than it had in the source, as small is not soft."""
+    pixels = source_pixels or image.shape[0] * image.shape[1]
     image = _resized(image, _TEXT_PIXELS)
     grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
     half = _halved(grey)
     scores = {
-        "sharpness": _sharpness(half),
+        "sharpness": _sharpness(half if pixels >= half.size else _resized(grey, pixels)),
         "plain_colour": _plain_colour(_halved(_halved(image))),
-        "text_cover": text_cover(grey),
+        "text_cover": text_cover(grey, half),
         "brightness": cv2.mean(half)[0] / 255,
     }
     return {name: round(float(score), 4) for name, score in scores.items()}
@@ -42,31 +42,34 @@ def _resized(image: np.ndarray, pixels: int) -> np.ndarray:
 
 
 def _sharpness(grey: np.ndarray) -> float:
-    """How abrupt the edges are in the sharpest few tiles, along the direction in which that is least.
+    """How much the brightness bends for how much it slopes, along the direction in which that is least.
 
-    Shallow focus leaves some tiles sharp, and a shaken camera blurs all of them in one direction. The largest step
-    between neighbours is compared with the whole edge's height, so a dim picture scores like a bright one.
+    Blur takes the bends away and leaves the slopes, and a shaken camera does so in one direction. As a ratio it is the
+    same for a dim picture. Shallow focus leaves some tiles sharp: a picture scores at least a share of what they do.
     """
     height, width = grey.shape
-    down, across = (height - 2 * _REACH) // _TILE, (width - 2 * _REACH) // _TILE
-    top, left = (height - down * _TILE) // 2, (width - across * _TILE) // 2
+    tiles = (width - 4) // _TILE, (height - 4) // _TILE
+    across, down = (count * _TILE for count in tiles)
+    top, left = (height - down) // 2, (width - across) // 2
+    levels = grey.astype(np.float32)
 
     def shifted(y: int, x: int) -> np.ndarray:
-        return grey[top + y : top + y + down * _TILE, left + x : left + x + across * _TILE]
+        return levels[top + y : top + y + down, left + x : left + x + across]
 
-    def peaks(values: np.ndarray) -> np.ndarray:
-        return values.reshape(down, _TILE, -1).max(axis=1).reshape(-1, _TILE).max(axis=1)
+    def power(values: np.ndarray) -> np.ndarray:
+        return cv2.resize(values * values, tiles, interpolation=cv2.INTER_AREA).ravel()
 
-    noise = 3 + cv2.mean(grey)[0] / 12
-    sharpness, contrast = [], []
+    noise, centre = (2 + cv2.mean(grey)[0] / 40) ** 2, 2 * shifted(0, 0)
+    found = []
     for y, x in _DIRECTIONS:
-        steps = peaks(cv2.absdiff(shifted(y, x), shifted(0, 0)))
-        heights = peaks(cv2.absdiff(shifted(y * _REACH, x * _REACH), shifted(-y * _REACH, -x * _REACH)))
-        ratios = np.sort(steps / (np.maximum(heights, steps) + noise))
-        sharpness.append(ratios[-_SHARPEST_TILES:].mean() / (1.2 if x and y else 1))
-        contrast.append(np.sort(heights)[-_SHARPEST_TILES])
-    # A horizon has no edges along it, and that is no blur.
-    return min(each for each, height in zip(sharpness, contrast, strict=True) if height >= 0.4 * max(contrast))
+        bends = power(shifted(y, x) + shifted(-y, -x) - centre) / (1.6 if x and y else 1)
+        slopes = power(shifted(2 * y, 2 * x) - shifted(-2 * y, -2 * x))
+        whole = (bends.mean() / (slopes.mean() + noise / 36)) ** 0.5
+        best = np.sort(bends / (slopes + noise))[-_SHARPEST_TILES:].mean() ** 0.5
+        found.append((max(whole, _TILES_SHARE * best), slopes.mean()))
+    # A horizon has no slopes along it, and that is no blur.
+    steepest = max(slope for _, slope in found)
+    return min(1, *(sharpness for sharpness, slope in found if slope >= steepest / 10))
 
 
 def _plain_colour(image: np.ndarray) -> float:

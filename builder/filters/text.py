@@ -6,12 +6,24 @@ import numpy as np
 _STROKE = np.ones((11, 11), np.uint8)  # writing is thinner than this
 _GAP = np.ones((1, 9), np.uint8)  # and its letters are closer
 _CONTRAST = 50
-_LOWEST = 3  # pixels
+_LOWEST, _LARGE = 3, 18  # pixels
 _MARGIN = 3
 
 
-def text_cover(grey: np.ndarray) -> float:
-    """The share of the picture in boxes around words, light or dark. The lowest quarter, for subtitles, counts half."""
+def text_cover(grey: np.ndarray, half: np.ndarray) -> float:
+    """The share of the picture in boxes around words. The lowest quarter, where subtitles lie, counts half.
+
+    Large writing is looked for in the same picture at half the size.
+    """
+    covered = _words(grey, _LOWEST) | cv2.resize(
+        _words(half, _LARGE), grey.shape[::-1], interpolation=cv2.INTER_NEAREST
+    )
+    subtitles = covered[len(covered) * 3 // 4 :]
+    return (cv2.countNonZero(covered) - cv2.countNonZero(subtitles) / 2) / covered.size
+
+
+def _words(grey: np.ndarray, lowest: int) -> np.ndarray:
+    """A mask of the boxes around light and dark words of at least this height."""
     covered = np.zeros(grey.shape, np.uint8)
     for kind in (cv2.MORPH_TOPHAT, cv2.MORPH_BLACKHAT):
         strokes = cv2.morphologyEx(grey, kind, _STROKE)
@@ -20,14 +32,19 @@ def text_cover(grey: np.ndarray) -> float:
         words = cv2.morphologyEx(ink, cv2.MORPH_CLOSE, _GAP)
         for outline in cv2.findContours(words, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
             left, top, width, height = cv2.boundingRect(outline)
-            if height < _LOWEST or width < max(1.5 * height, 12):
+            if height < lowest or width < max(1.5 * height, 12):
                 continue
             box = np.s_[top : top + height, left : left + width]
             around = ink[max(0, top - _MARGIN) : top + height + _MARGIN, left : left + width]
-            if _is_writing(ink[box], words[box], around):
+            if _is_writing(ink[box], words[box], around) and (lowest < _LARGE or _is_even(grey[box], ink[box])):
                 covered[max(0, top - 1) : top + height + 1, max(0, left - _MARGIN) : left + width + _MARGIN] = 1
-    subtitles = covered[len(covered) * 3 // 4 :]
-    return (cv2.countNonZero(covered) - cv2.countNonZero(subtitles) / 2) / covered.size
+    return covered
+
+
+def _is_even(grey: np.ndarray, ink: np.ndarray) -> bool:
+    """Large letters have one shade, where leaves or gravel of the same outline have many."""
+    shade, spread = cv2.meanStdDev(grey, mask=ink)
+    return spread.item() < 0.17 * abs(shade.item() - cv2.mean(grey, mask=1 - ink)[0])
 
 
 def _is_writing(ink: np.ndarray, word: np.ndarray, around: np.ndarray) -> bool:

@@ -1,0 +1,112 @@
+"""The still filters against labels, and what scores and filters add to extraction.
+
+    python benchmarks/stills.py FOLDER [--labels FILE --root DIR]
+
+The cost is the processor time spent in scores, filters and examples, over all the rest of one default extraction of
+FOLDER. FILE is a CSV table with the columns `file` (under DIR), `time` (seconds) and `label`: `good`, or what is wrong
+with the still. Stills are taken as the `frame` config takes them.
+"""
+
+import argparse
+import csv
+import tempfile
+import time
+from collections import Counter
+from contextlib import ExitStack
+from itertools import groupby
+from pathlib import Path
+from unittest.mock import patch
+
+from reelset.builder.extract import activity, consumer, keyframes, pairs, sounds
+from reelset.builder.extract.borders import Borders
+from reelset.builder.extract.outcome import Outcome
+from reelset.builder.extract.video import Pulse, extract_video
+from reelset.builder.filters.examples import Examples
+from reelset.builder.filters.stills import still_scores
+from reelset.builder.filters.verdict import still_flaw
+from reelset.builder.media.clock import SLACK, ticks
+from reelset.builder.media.reader import Reader
+from reelset.builder.media.source import Source
+from reelset.builder.recipe import load_recipe
+
+RECIPE = load_recipe()
+STEPS = {
+    "still scores": [(keyframes, "still_scores"), (pairs, "still_scores")],
+    "sound scores": [(sounds, "sound_scores"), (pairs, "sound_scores")],
+    "motion and brightness": [(activity.Activity, "feed")],
+    "verdicts": [(consumer, "flaw_of")],
+    "examples": [(Examples, "offer")],
+}
+
+
+def against(name, share, target):
+    print(f"{name}: {share:.1%}   target: under {target:.0%}, {'met' if share < target else 'MISSED'}")
+
+
+def cost(folder):
+    spent = Counter()
+
+    def timed(step, function):
+        def call(*args):
+            began = time.process_time()
+            result = function(*args)
+            spent[step] += time.process_time() - began
+            return result
+
+        return call
+
+    with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
+        for step, places in STEPS.items():
+            for owner, name in places:
+                stack.enter_context(patch.object(owner, name, timed(step, getattr(owner, name))))
+        (parts := Path(scratch, ".reelset", "parts", "task")).mkdir(parents=True)
+        began = time.process_time()
+        for number, file in enumerate(sorted(folder.iterdir())):
+            outcome = Outcome(0, number, 0, file.name, "", 0)
+            extract_video(str(file), outcome, parts, RECIPE.extract, RECIPE.limits, Pulse())
+        rest = time.process_time() - began - spent.total()
+    print(", ".join(f"{step} {seconds / rest:.1%}" for step, seconds in spent.items()))
+    against(f"Added to {rest:.1f} s of extraction", spent.total() / rest, 0.1)
+
+
+def flaws(path, times):
+    with Source(str(path), RECIPE.limits, lambda: None) as source:
+        reader = Reader(source, source.picture)
+        borders, pictures = Borders(reader, source.duration // 2, RECIPE.extract), reader.pictures()
+        picture = next(pictures)
+        for seconds in times:
+            while picture.end <= ticks(seconds) + SLACK:
+                picture = next(pictures)
+            box = borders.of_still(picture)
+            _, _, width, height = box.pixels(*picture.look.size)
+            scale = min(1, RECIPE.extract.frame.short_side / min(width, height))
+            image = picture.image(box, (round(width * scale), round(height * scale)))
+            yield still_flaw(still_scores(image), RECIPE.extract.filters)
+
+
+def quality(labels, root):
+    with labels.open(encoding="utf-8-sig", newline="") as file:
+        stills = sorted((row["file"], float(row["time"]), row["label"]) for row in csv.DictReader(file))
+    total, kept = Counter(label for *_, label in stills), Counter()
+    for name, group in groupby(stills, lambda still: still[0]):
+        _, times, own = zip(*group, strict=True)
+        kept.update(label for label, flaw in zip(own, flaws(root / name, times), strict=True) if not flaw)
+    print(f"{len(stills)} stills. Kept: " + ", ".join(f"{label} {kept[label]}/{total[label]}" for label in total))
+    print(f"Bad before filtering: {1 - total['good'] / len(stills):.1%}")
+    against("Bad among the kept", 1 - kept["good"] / kept.total(), 0.02)
+    against("Good ones lost", 1 - kept["good"] / total["good"], 0.05)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--labels", type=Path)
+    parser.add_argument("--root", type=Path)
+    args = parser.parse_args()
+    cost(args.folder)
+    if args.labels:
+        quality(args.labels, args.root or args.folder)
+
+
+if __name__ == "__main__":
+    main()
