@@ -1,8 +1,10 @@
 """Reading a dataset for analysis: some columns of every shard, or all columns of a few rows."""
 
+import wave
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -48,8 +50,9 @@ def scan(location: Location, shards: Sequence[Shard], names: Sequence[str]) -> I
     """Plain columns in batches, each with the place of its first row."""
 
     def read(shard: Shard) -> pa.Table:
-        reader = _open(location, shard)
-        return reader.take(names, reader.positions)
+        with reading(shard.path):
+            reader = ShardReader(location, shard)
+            return reader.take(names, reader.positions)
 
     for shard, table in zip(shards, ahead(read, shards), strict=True):
         for start in range(0, len(table), BATCH_ROWS):
@@ -58,7 +61,8 @@ def scan(location: Location, shards: Sequence[Shard], names: Sequence[str]) -> I
 
 def sources(location: Location, names: Sequence[str]) -> Iterator[pa.RecordBatch]:
     file = location.open(SOURCES_TABLE)
-    return Embedded(file, (0, file.size)).parquet.iter_batches(BATCH_ROWS, columns=names, use_threads=False)
+    with reading(SOURCES_TABLE):
+        yield from Embedded(file, (0, file.size)).parquet.iter_batches(BATCH_ROWS, columns=names, use_threads=False)
 
 
 def sample_column(location: Location, config: Config, name: str, rows: int, seed: int) -> Iterator[pa.ChunkedArray]:
@@ -69,7 +73,8 @@ def sample_column(location: Location, config: Config, name: str, rows: int, seed
         if share := after * rows // manifest.rows(config) - before * rows // manifest.rows(config):
             selection = Selection(location, config, [name], rows=share, seed=seed)
             for part in selection.parts(split):
-                yield from (table[name] for table in selection.tables(part))
+                with reading(part.shard.path):
+                    yield from (table[name] for table in selection.tables(part))
         before = after
 
 
@@ -95,11 +100,12 @@ def fetch(location: Location, places: Iterable[Place]) -> Iterator[tuple[Place, 
         wanted[place.shard].add(place.position)
     for shard in location.manifest.shards:
         if positions := sorted(wanted[shard.path]):
-            reader = _open(location, shard)
-            for start in range(0, len(positions), MAX_GROUPS):
-                own = positions[start : start + MAX_GROUPS]
-                rows = reader.take(reader.names, np.array(own)).to_pylist()
-                yield from zip((Place(shard.path, position) for position in own), rows, strict=True)
+            with reading(shard.path):
+                reader = ShardReader(location, shard)
+                for start in range(0, len(positions), MAX_GROUPS):
+                    own = positions[start : start + MAX_GROUPS]
+                    rows = reader.take(reader.names, np.array(own)).to_pylist()
+                    yield from zip((Place(shard.path, position) for position in own), rows, strict=True)
 
 
 def chosen_configs(location: Location, configs: Sequence[str] | None, with_media: bool = False) -> list[Config]:
@@ -114,8 +120,10 @@ def local_folder(location: Location) -> Path | None:
     return folder if ((folder := Path(location.name)) / MANIFEST).is_file() else None
 
 
-def _open(location: Location, shard: Shard) -> ShardReader:
+@contextmanager
+def reading(what: str) -> Iterator[None]:
+    """Turn what pyarrow and the decoders say of bad bytes into advice."""
     try:
-        return ShardReader(location, shard)
-    except (ValueError, pa.ArrowException) as error:
-        raise ReelsetError(f"{shard.path} is damaged ({error}). Run `reelset verify` on the dataset.") from None
+        yield
+    except (OSError, ValueError, ArithmeticError, EOFError, wave.Error, pa.ArrowException) as error:
+        raise ReelsetError(f"Cannot read {what} ({error}). If it is damaged, `reelset verify` tells.") from None

@@ -71,5 +71,5 @@ def _environment() -> Environment:
         labelled=charts.labelled,
         picture=lambda counts: address(charts.png(charts.amplitude_picture(counts)), "image/png"),
     )
-    environment.globals.update(meanings=glossary.CONFIGS)
+    environment.globals.update(meanings=glossary.CONFIGS, meaning=glossary.meaning)
     return environment

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 from scipy import fft, special
 
-from reelset.analysis.reading import ahead, sample_column
+from reelset.analysis.reading import ahead, reading, sample_column
 from reelset.analysis.statistics.figures import Diversity, Sound
 from reelset.analysis.statistics.spread import Spread, distribution
 from reelset.builder.progress import Progress
@@ -36,8 +36,9 @@ def measure_sound(location: Location, config: Config, rows: int, seed: int, prog
 
 def _sums(cells: pa.ChunkedArray, seconds: float) -> "_Sums | None":
     sounds = []
-    for cell in cells:
-        samples, rate = decode(cell["bytes"].as_py(), seconds)
+    for cell in cells.to_pylist():
+        with reading(f"the sound {cell['path']}"):
+            samples, rate = decode(cell["bytes"], seconds)
         if len(samples) >= (length := round(seconds * rate)):
             whole = samples if samples.dtype == np.int16 else (samples * 2**15).round().clip(-(2**15), 2**15 - 1)
             sounds.append(whole[:length].astype(np.int16, copy=False))

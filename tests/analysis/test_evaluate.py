@@ -79,6 +79,16 @@ def test_frechet_between_a_dataset_and_a_folder(evaluate, reelset, clip, tmp_pat
     assert "so 130 in all" in reelset("evaluate", "frechet", ours, folder, "--model", clip, "--images", 129, ok=False)
 
 
+def test_frechet_takes_siglip(evaluate, lessons, clip, tmp_path):
+    shape = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+    config = transformers.SiglipConfig(text_config=shape, vision_config=shape | {"image_size": 32})
+    transformers.SiglipModel(config).save_pretrained(tmp_path)
+    pictures = transformers.SiglipImageProcessor(size={"height": 32, "width": 32})
+    transformers.SiglipProcessor(pictures, transformers.AutoTokenizer.from_pretrained(clip)).save_pretrained(tmp_path)
+    found = evaluate("frechet", lessons, f"{lessons},config=frame,split=test", "--model", tmp_path, "--images", 40)
+    assert (found["dimensions"], found["images"]) == (16, 40) and found["distance"] > 0
+
+
 @given(st.integers(0, 999), st.integers(2, 7), st.integers(2, 7))
 def test_recall_and_chance_are_those_of_sorting_and_counting(seed, items, texts):
     random = np.random.default_rng(seed)

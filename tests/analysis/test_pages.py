@@ -166,6 +166,26 @@ def test_an_audit_from_the_page_to_the_card_and_the_hub(reelset, figures, visit,
     assert "| frame |" not in (copy / "README.md").read_text().partition("## Audit")[2].partition("<!--")[0]
 
 
+def test_an_open_twin_has_a_report_but_no_audit(reelset, visit, copy, tmp_path):
+    with running_hub(tmp_path):
+        reelset(
+            "publish",
+            copy,
+            "owner/set",
+            "--license",
+            "cc-by-4.0",
+            "--gated",
+            "--open-twin",
+            "owner/open",
+            "--contact",
+            "x",
+        )
+        reelset("report", "owner/open", "-o", tmp_path / "page.html")
+        assert "holds no media" in reelset("audit", "owner/open", ok=False)
+    page = visit(tmp_path / "page.html")
+    assert page.locator(".caption").count() > 4 and page.locator("audio, video, img").count() == 0
+
+
 @given(st.integers(1, 500).flatmap(lambda total: st.tuples(st.integers(0, total), st.just(total))))
 def test_intervals_are_wilsons(counts):
     rate = wilson(*counts)
@@ -190,7 +210,7 @@ def test_mistakes_are_named_and_cost_nothing(reelset, copy, built, tmp_path):
     assert before == {path: path.read_bytes() for path in before} and not (copy / "analysis").exists()
     shard = next(copy.glob("frame/*/*/*"))
     shard.write_bytes(bytes(shard.stat().st_size))
-    assert "is damaged" in reelset("report", copy, "--json", ok=False)
+    assert f"Cannot read {shard.relative_to(copy)}" in reelset("report", copy, "--json", ok=False)
 
 
 def test_a_report_without_captions_needs_no_heavy_library(dataset, tmp_path):

@@ -141,6 +141,11 @@ def test_silence_and_short_sounds_have_no_figures_rather_than_wrong_ones(figures
     assert np.argsort(sound["diversity"]["band_shares"])[-1] == 2  # 550 and 650 Hz
 
 
+def test_a_damaged_sound_is_named(reelset, tmp_path):
+    write_dataset(tmp_path, "parquet", [("audio", "train", [row("audio", 0, 0, audio=b"fLaC and no more")])])
+    assert "Cannot read the sound v0_0.flac" in reelset("report", tmp_path, "--json", ok=False)
+
+
 def test_shares_histograms_and_overlap(figures, reelset, tmp_path):
     def rows(config, video, count):
         meta = {"meta_platform": "vimeo" if video == 2 else "youtube", "meta_language": ["en", None, " "][video]}
