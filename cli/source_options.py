@@ -38,7 +38,7 @@ fetching = _all(
 )
 sources = _all(
     fetching,
-    click.option("--sample", type=click.IntRange(1), metavar="N", help="Take only a random N of the sources."),
+    click.option("--sample", type=click.IntRange(1), metavar="N", help="Take a random N. `build` projects the whole."),
     click.option("--seed", default=0, help="The seed of --sample."),
     _list("--only-license", "licenses", metavar="NAME,...", help="Keep only such videos: cc, cc-by, cc0 and so on."),
     _list("--subtitles", metavar="LANGUAGE,...", help="Add a site's subtitles, in the first of these that it has."),

@@ -65,8 +65,11 @@ def status_lines(status: "Status", examples: int | None) -> Iterator[str]:
 
 def build_lines(summary: "BuildSummary", folder: str, workers: int) -> Iterator[str]:
     yield from status_lines(summary.status, examples=3)
-    if summary.ignored:
-        yield f"Skipped files that are not video or sound: {_tally(summary.ignored)}"
+    of_tables = {name: count for name, count in summary.ignored.items() if name.startswith("table")}
+    if files := {name: count for name, count in summary.ignored.items() if name not in of_tables}:
+        yield f"Skipped files that are not video or sound: {_tally(files)}"
+    if of_tables:
+        yield f"Skipped: {_tally(of_tables)}"
     if summary.captions:
         yield from summary.captions.lines()
     elif summary.status.uncaptioned:

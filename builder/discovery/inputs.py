@@ -36,11 +36,11 @@ def _files(given: str, mirror: str) -> list[str]:
         return [path if is_remote(path) else f"{mirror}/{path}" for path in paths]
     if is_web(given):
         return [given]
-    if is_remote(given):
+    if is_remote(given := given.rstrip("/") or given):
         files, path = filesystem(given)
         with reading(given):
             paths = files.glob(path) if glob.has_magic(path) else files.find(path)
-        found = [files.unstrip_protocol(each) for each in paths if each.endswith(_WAT) or each == path]
+        found = [given.removesuffix(path) + each for each in paths if each.endswith(_WAT) or each == path]
     elif os.path.isdir(path := os.path.abspath(os.path.expanduser(given))):
         found = [each for each in glob.glob(f"{glob.escape(path)}/**", recursive=True) if each.endswith(_WAT)]
     else:

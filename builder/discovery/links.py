@@ -4,27 +4,34 @@ import gzip
 import io
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from functools import lru_cache
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 from urllib.parse import urljoin
 
 import msgspec
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 from fastwarc.warc import ArchiveIterator, WarcRecordType
 from xxhash import xxh3_64_hexdigest
+from yt_dlp.utils import variadic
 
 from reelset.builder.sources.media import url_suffix
-from reelset.builder.sources.platforms import Video, gives_videos, index, platform_of, video_of, youtube_video
+from reelset.builder.sources.platforms import YOUTUBE, Video, gives_videos, index, platform_of, video_of, youtube_video
 from reelset.builder.sources.urls import is_web, public_url, scrubbed
 from reelset.loaders.errors import ReelsetError, nearest
 
 DIRECT = "direct"
 # Fewer than a folder is searched for: on the web, `.ts` is TypeScript or a few seconds of a stream.
-DIRECT_SUFFIXES = (".mp4", ".m4v", ".webm", ".mkv", ".mov", ".avi", ".wmv", ".flv", ".ogv", ".mpg", ".mpeg", ".3gp")
-DIRECT_SUFFIXES += (".m3u8", ".mpd")
+DIRECT_SUFFIXES = (
+    *(".mp4", ".m4v", ".webm", ".mkv", ".mov", ".avi", ".wmv", ".flv", ".ogv", ".mpg", ".mpeg", ".3gp"),
+    *(".m3u8", ".mpd"),
+)
 LONGEST_URL = 2000  # some extractors' patterns take quadratic time
+_ORIGIN = re.compile(r"(https?:)//[^/?#]+")
+_ABSOLUTE = ("https://", "http://")
+Words = tuple[int, ...]  # keywords, by number
 _VIDEO_TAGS = re.compile(r"(og:video|twitter:player)(:url|:secure_url|:stream)?")
 
 
@@ -101,12 +108,18 @@ class Scanner:
     def __init__(self, platforms: Collection[str] = ()) -> None:
         self.pages = self.unreadable = 0
         self._platforms, self._index = platforms, index()
-        words = set(DIRECT_SUFFIXES if not platforms or DIRECT in platforms else ())
-        for extractor, own in zip(self._index.extractors, self._index.words, strict=True):
+        askers: defaultdict[str, list[Any]] = defaultdict(list)
+        for extractor, words in zip(self._index.extractors, self._index.words, strict=True):
             if gives_videos(extractor) and (not platforms or platform_of(extractor) in platforms):
-                words |= own
-        patterns = [(word or "http").encode() for word in sorted(words)]
-        self._search = BytesAhoCorasick(patterns, implementation=Implementation.DFA).find_matches_as_indexes
+                for word in words:
+                    askers[word or "http"] += variadic(extractor._VALID_URL)
+        for suffix in DIRECT_SUFFIXES if not platforms or DIRECT in platforms else ():
+            askers[suffix].append("")
+        for word in ("youtube", "youtu.be") if not platforms or "youtube" in platforms else ():
+            askers[word].append(YOUTUBE)
+        self._askers = list(askers.values())
+        self._matchers = lru_cache(1 << 14)(self._compiled)
+        self._search = BytesAhoCorasick([word.encode() for word in askers], implementation=Implementation.DFA)
         self._decode = msgspec.json.Decoder(_Record).decode
         self._video = lru_cache(1 << 16)(self._identify)
 
@@ -138,27 +151,40 @@ class Scanner:
             if _VIDEO_TAGS.fullmatch(meta.property or meta.name):
                 links.append(_Link(meta.content))
         base = _absolute(page, html.head.base) or page
-        for link in self._candidates(base, links):
-            if video := self._video(_absolute(base, link.url)):
+        for link, words in self._candidates(base, links):
+            if len(url := _absolute(base, link.url)) > LONGEST_URL:
+                continue
+            for matches in self._matchers(words):  # most fail here, which is far quicker than asking yt-dlp
+                if matches(url):
+                    break
+            else:
+                continue
+            if video := self._video(url):
                 text = " ".join((link.text or link.title).split())
                 yield Link(video.url, video.platform, video.id, scrubbed(text) or None, public_url(page))
 
-    def _candidates(self, base: str, links: list[_Link]) -> list[_Link]:
-        if self._search(base.encode().lower()):  # a relative link may hold no keyword of its own
-            return links
+    def _candidates(self, base: str, links: list[_Link]) -> Iterator[tuple[_Link, Words]]:
+        """The links that hold keywords, or that are relative to a page that does."""
         urls = "\0".join([link.url for link in links]).encode().lower()
-        if not (hits := self._search(urls)):
-            return []
-        if urls.count(b"\0") != len(links) - 1:
-            return links
-        numbers, number, place = [], 0, 0
-        for _, start, _ in hits:
-            number, place = number + urls.count(b"\0", place, start), start
-            numbers.append(number)
-        return [links[number] for number in dict.fromkeys(numbers)]
+        found: dict[int, Words] = {}
+        number = place = 0
+        for word, _, end in self._search.find_matches_as_indexes(urls, overlapping=True):
+            number, place = number + urls.count(b"\0", place, end), end
+            found[number] = (*found.get(number, ()), word)
+        if number + urls.count(b"\0", place) >= len(links) > 0:  # a link holds the separator, and is no address
+            yield from self._candidates(base, [link for link in links if "\0" not in link.url])
+        elif hits := self._search.find_matches_as_indexes(base.encode().lower(), overlapping=True):
+            inherited = tuple(word for word, _, _ in hits)
+            for number, link in enumerate(links):
+                yield link, found.get(number, ()) + (() if link.url.startswith(_ABSOLUTE) else inherited)
+        else:
+            yield from ((links[number], words) for number, words in found.items())
+
+    def _compiled(self, words: Words) -> list[Callable[[str], object]]:
+        return [re.compile(each).match for each in dict.fromkeys(each for word in words for each in self._askers[word])]
 
     def _identify(self, url: str) -> Video | None:
-        if len(url) > LONGEST_URL or not is_web(url):
+        if not is_web(url):
             return None
         if not (video := youtube_video(url)):
             extractor = self._index.extractor(url)
@@ -168,8 +194,10 @@ class Scanner:
 
 def _absolute(base: str, url: str) -> str:
     url = url.strip().replace("&amp;", "&")
+    if url[:1] == "/" and "/." not in url and (origin := _ORIGIN.match(base)):  # urljoin takes ten times as long
+        return (origin[1] if url[1:2] == "/" else origin[0]) + url
     try:
-        return url if not url or url.startswith(("https://", "http://")) else urljoin(base, url)
+        return url if not url or url.startswith(_ABSOLUTE) else urljoin(base, url)
     except ValueError:  # such as "http://[" in a page
         return ""
 

@@ -2,8 +2,9 @@
 
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any
@@ -19,6 +20,7 @@ from reelset.builder.fetch.visit import Visit
 from reelset.builder.recipe import Recipe
 from reelset.builder.runner.files import remove
 from reelset.builder.runner.rank import Rank
+from reelset.builder.sources.media import MEDIA_SUFFIXES
 from reelset.builder.sources.rows import Kind
 from reelset.builder.sources.urls import is_web
 
@@ -79,11 +81,12 @@ class Fetcher:
             yield self._ended.get()
 
     def _serve(self, lane: "SimpleQueue[Job | None]") -> None:
-        store, own = Store(self._recipe.download), {}
+        store = Store(self._recipe.download)
+        client: Any = cache(lambda: self._clients and self._clients.new())
         while (job := lane.get()) and job.scratch and not self._stop.is_set():
             error = None
             try:
-                self._fetch(job, job.scratch, store, own)
+                self._fetch(job, job.scratch, store, client)
             except OutputError as fault:
                 error = fault.args[0]
             except Refusal as refusal:
@@ -100,10 +103,13 @@ class Fetcher:
                     os.write(self._waker, b".")
         with suppress(OSError):
             store.close()
+        if client.cache_info().currsize:
+            client().hang_up()
 
-    def _fetch(self, job: Job, folder: Path, store: Store, own: dict[str, Any]) -> None:
+    def _fetch(self, job: Job, folder: Path, store: Store, client: Callable[[], Any]) -> None:
         if self._clients is None or job.kind not in (Kind.URL, Kind.LINK):
-            path = folder / f"media{os.path.splitext(job.outcome.source)[1][:6]}"
+            suffix = os.path.splitext(job.outcome.source)[1].lower()
+            path = folder / f"media{suffix if suffix in MEDIA_SUFFIXES else ''}"
             store.copy(job.path, job.kind != Kind.STORED, path)
             job.path = str(path)
             return
@@ -113,9 +119,8 @@ class Fetcher:
             host = None
         if not host:
             raise SourceError("bad link", "it is not a valid http or https address")
-        client = own["client"] = own.get("client") or self._clients.new()
         typed = host if job.kind == Kind.URL else None
         visit = Visit(self._recipe.download, self._hosts, self._access.allow_private_hosts, typed)
         with self._hosts.turn(host):
-            fetched = client.fetch(job.path, job.extras.stated("meta_license"), folder, visit)
+            fetched = client().fetch(job.path, job.extras.stated("meta_license"), folder, visit)
         job.path, job.extras.facts = str(fetched.path), fetched.facts

@@ -3,6 +3,7 @@
 import heapq
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import av
 
@@ -21,7 +22,7 @@ def merge(parts: list[Path], folder: Path, max_pixels: int) -> Path:
         options = {"fflags": "+bitexact", "movie_timescale": "90000"}
         try:
             with av.open(str(target), "w", container_options=options) as output:
-                copies = {each: output.add_stream_from_template(each, opaque=True) for each in streams}
+                copies: dict[Any, Any] = {each: output.add_stream_from_template(each, opaque=True) for each in streams}
                 packets = (demux(each, [own for own in streams if own.container is each]) for each in inputs)
                 for packet in heapq.merge(*packets, key=lambda each: (each.dts or each.pts or 0) * each.time_base):
                     packet.stream = copies[packet.stream]

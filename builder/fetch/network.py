@@ -18,6 +18,7 @@ from urllib3.util import Retry
 from yt_dlp.networking import Request
 from yt_dlp.networking._requests import RequestsHTTPAdapter, RequestsRH, RequestsSession
 from yt_dlp.networking.exceptions import HTTPError
+from yt_dlp.utils.networking import select_proxy
 
 from reelset.builder.fetch.causes import Refusal, status_cause
 from reelset.builder.fetch.robots import ROBOTS_BYTES, Robots, check_tags
@@ -114,7 +115,7 @@ class _Adapter(RequestsHTTPAdapter):
     def get_connection_with_tls_context(self, request: Any, verify: Any, proxies: Any = None, cert: Any = None) -> Any:
         pool = super().get_connection_with_tls_context(request, verify, proxies, cert)
         if "ConnectionCls" not in vars(pool):
-            is_proxied = bool(requests.adapters.select_proxy(request.url, proxies))
+            is_proxied = bool(select_proxy(request.url, proxies))
             pool.ConnectionCls = partial(_connection, pool.ConnectionCls, self._handler, is_proxied)
         return pool
 

@@ -46,7 +46,7 @@ def from_site(
         raise SourceError("filtered", plain(str(reason)))
     check_license(license or info.get("license"), visit.settings)
 
-    finder = type(client.get_info_extractor(info["extractor_key"]))
+    finder: Any = type(client.get_info_extractor(info["extractor_key"]))
     platform = None if platform_of(finder) in _ANY_SITE else platform_of(finder)
     video = youtube_video(url) or (extractor and video_of(extractor, url))
     video = video or (platform and video_of(finder, info["webpage_url"]))

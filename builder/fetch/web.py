@@ -38,7 +38,7 @@ class Clients:
     def __init__(self, recipe: Recipe, access: Access) -> None:
         self._recipe, self._shared, self._options = recipe, Shared(), yt_dlp_options(recipe, access)
         try:
-            self.new()
+            self.new().hang_up()
         except YoutubeDLError as error:
             raise ReelsetError(f"yt-dlp cannot start with these options: {plain(str(error))}") from None
 
@@ -55,6 +55,10 @@ class Client(YoutubeDL):
 
     def build_request_director(self, handlers: Any, preferences: Any = None) -> Any:
         return super().build_request_director([partial(GuardedRH, self._shared)])
+
+    def hang_up(self) -> None:
+        """Not `close`, with which every thread of every rank would rewrite the user's cookie file."""
+        self._request_director.close()
 
     def fetch(self, url: str, license: str | None, folder: Path, visit: Visit) -> Fetched:
         """`license` is what the user's table says."""

@@ -63,7 +63,7 @@ def rebuild_video(
 class _Remade(Video):
     """Keeps the media and their measures. All other cells are the twin's."""
 
-    def keep(self, config: Config, name: str = "", listed: Any = None, **cells: Any) -> None:
+    def keep(self, config: Config, name: str = "", *_: Any, **cells: Any) -> None:
         kept = {key: cell for key, cell in cells.items() if isinstance(cell, Media) or key in _OF_THE_MEDIA}
         self.parts.add(config, {"id": name, **kept})
 

@@ -226,5 +226,7 @@ class _Shards:
                     lines.write(json.dumps({"video_id": video_id, "rows": missing} | problem.model_dump()) + "\n")
                     causes[cause] += 1
                     examples += [problem] * (causes[cause] <= 3)
-        counts = {config: (rows[config], self._twin.manifest.rows(config)) for config in self._twin.configs}
-        return Rebuilt(len(wanted), len(made), {**counts}, dict(causes.most_common()), examples, report, stopped)
+        counts: dict[str, tuple[int, int]] = {
+            config: (rows[config], self._twin.manifest.rows(config)) for config in self._twin.configs
+        }
+        return Rebuilt(len(wanted), len(made), counts, dict(causes.most_common()), examples, report, stopped)

@@ -1,7 +1,7 @@
 """All table rows of one video as one source, in memory that does not depend on the tables' text."""
 
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from typing import IO
 
@@ -55,7 +55,7 @@ def _is_repeated(keys: np.ndarray) -> np.ndarray:
     return repeated
 
 
-def _sort_out(spool: IO[bytes], is_shared: np.ndarray, buckets: list[IO[bytes]]) -> Iterator[pa.Table]:
+def _sort_out(spool: IO[bytes], is_shared: np.ndarray, buckets: Sequence[IO[bytes]]) -> Iterator[pa.Table]:
     """Yield the rows whose key is their own, and put the others in a bucket by key."""
     with ExitStack() as stack:
         writers, done = [stack.enter_context(_writer(bucket)) for bucket in buckets], 0

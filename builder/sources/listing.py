@@ -85,10 +85,11 @@ class Listing:
             if not found:
                 raise FileNotFoundError
         folder = posixpath.dirname(path) if path in found else _before_magic(path)
-        base, objects = store.unstrip_protocol(folder), []
+        start = given.removesuffix(path) if given.endswith(path) else store.unstrip_protocol("")  # with any host
+        base, objects = start + folder.rstrip("/"), []
         collection = posixpath.basename(folder)
         for name, info in sorted(found.items()):
-            relative, suffix = name.removeprefix(f"{folder}/"), container_suffix(name)
+            relative, suffix = name.removeprefix(posixpath.join(folder, "")), container_suffix(name)
             in_dataset = suffix in (".parquet", *ARCHIVE_SUFFIXES) or posixpath.basename(name) == f"metadata{suffix}"
             is_named = bool(container_suffix(path))
             if info["type"] == "directory" or "/." in f"/{relative}":
@@ -101,7 +102,8 @@ class Listing:
                 objects.append((f"{base}/{relative}", info["size"], _version(info)))
             else:
                 self.ignored[posixpath.splitext(name)[1].lower() or "no suffix"] += 1
-        self._groups.append(stored(objects[at : at + CHUNK], base, collection) for at in range(0, len(objects), CHUNK))
+        chunks = (objects[at : at + CHUNK] for at in range(0, len(objects), CHUNK))
+        self._groups.append(stored(chunk, Container(base, collection), self.secrets) for chunk in chunks)
 
     def _add_path(self, given: str, is_known: Callable[[int], bool]) -> None:
         path = os.path.abspath(given)

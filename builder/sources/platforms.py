@@ -22,6 +22,8 @@ _YOUTUBE, _NOT_YOUTUBE = re.compile(YOUTUBE), re.compile(NOT_YOUTUBE)
 _LIVE = re.compile(r"(?<=.)Live(?!Clip|VOD|Video|Session|UK)|(?:Twitch|LRT)Stream|Redirect|Shortener")
 _MANY = re.compile(r"Channel|User|Playlist|Tab$|Series|Album|Page$|Dashboard|Event|Gallery|Program|Generic")
 _SAME_VIDEO = re.compile(r"embed|player|iframe|reel|videos?|vod|ytbe")
+_TELLING = re.compile(r"(?=.{6})(?:(?:\D*\d){3}|.*[a-z][A-Z])")
+_SAFE = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _OWN_IDS = ("youtube", "vimeo", "dailymotion")
 
 
@@ -62,13 +64,13 @@ def video_of(extractor: Any, url: str) -> Video | None:
         return None
     name = groups.get("id") or ""
     # A pattern's "id" may be a title or an episode's number, which many videos share.
-    is_telling = platform in _OWN_IDS or (len(name) >= 6 and re.search(r"\d.*\d.*\d|[a-z][A-Z]", name))
-    if not (is_telling and re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name)):
-        name = xxh3_64_hexdigest(
-            name.encode() if is_telling else re.sub(r"^\w+://(www\.)?", "", stable_url(url)).encode()
-        )
-    kind = _SAME_VIDEO.sub("", extractor.ie_key().lower().removeprefix(platform))
-    part = groups.get("index") or (platform == "bilibili" and (page := re.search(r"[?&]p=(\d+)", url)) and page[1])
+    if not ((platform in _OWN_IDS and name) or _TELLING.match(name)):
+        name = xxh3_64_hexdigest(re.sub(r"^\w+://(www\.)?", "", stable_url(url)).encode())
+    elif not _SAFE.fullmatch(name):
+        name = xxh3_64_hexdigest(name.encode())
+    kind = _kind(extractor)
+    page = re.search(r"[?&]p=(\d+)", url) if platform == "bilibili" else None
+    part = page[1] if page else groups.get("index")  # one of a post's several videos
     name = "-".join(filter(None, [kind, name, part if part != "1" else ""]))
     return Video(platform, name, WATCH + name if platform == "youtube" and not kind else public_url(url))
 
@@ -79,6 +81,12 @@ def gives_videos(extractor: Any) -> bool:
     if _LIVE.search(name) or returns == "playlist":
         return False
     return returns == "video" or (not _MANY.search(name) if returns else name.endswith(("Embed", "Player")))
+
+
+@cache
+def _kind(extractor: Any) -> str:
+    """What keeps Vimeo's event 7 apart from its video 7, but not a video from its embedded player."""
+    return _SAME_VIDEO.sub("", extractor.ie_key().lower().removeprefix(platform_of(extractor)))
 
 
 @cache

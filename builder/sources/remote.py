@@ -58,7 +58,7 @@ def stream(location: str) -> Iterator[IO[bytes]]:
             if not reply.ok:
                 raise OSError(f"HTTP {reply.status_code} {reply.reason}")
             reply.raw.auto_close = False
-            yield io.BufferedReader(reply.raw, 1 << 20)  # type: ignore[type-var]
+            yield io.BufferedReader(reply.raw, 1 << 20)
 
 
 @contextmanager
@@ -69,6 +69,6 @@ def reading(location: str) -> Iterator[None]:
     except ReelsetError:
         raise
     except Exception as error:
-        name = public_url(location) if is_remote(location) else location
+        name = public_url(location) if is_web(location) else scrubbed(location)
         why = "it does not exist" if isinstance(error, FileNotFoundError) else scrubbed(str(error)) or repr(error)
         raise ReelsetError(f"Cannot read {name}: {why.rstrip('.')}.") from None

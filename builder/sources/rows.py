@@ -14,9 +14,8 @@ import pyarrow as pa
 from xxhash import xxh3_64_intdigest
 
 from reelset.builder.sources.media import ARCHIVE_SUFFIXES, TABLE_SUFFIXES
-from reelset.builder.sources.remote import is_remote
 from reelset.builder.sources.secrets import Secrets
-from reelset.builder.sources.urls import is_web, lets_in, public_url, stable_url
+from reelset.builder.sources.urls import has_password, is_web, lets_in, public_url, stable_url
 
 
 class Kind(IntEnum):
@@ -50,7 +49,7 @@ key_of = xxh3_64_intdigest
 
 @dataclass
 class Container:
-    """A table or an archive."""
+    """A table, an archive, or a folder of a store."""
 
     location: str
     name: str  # relative to the input
@@ -63,7 +62,22 @@ class Container:
 
     @cached_property
     def label(self) -> str:
-        return public_url(self.location) if is_web(self.location) else self.location
+        return public_url(self.location) if self._is_secret else self.location
+
+    @cached_property
+    def identity(self) -> str:
+        return stable_url(self.location) if self._is_secret else self.location
+
+    @cached_property
+    def _is_secret(self) -> bool:
+        return lets_in(self.location) if is_web(self.location) else has_password(self.location)
+
+    def hiding(self, keys: np.ndarray, locations: Sequence[str], secrets: Secrets) -> pa.Array:
+        """The `location` column for what lies in it."""
+        column = pa.array(locations, pa.binary())
+        if self._is_secret:
+            secrets.add(keys, column)
+        return pa.nulls(len(keys), pa.binary()) if self._is_secret else column
 
     @cached_property
     def suffix(self) -> str:
@@ -114,24 +128,22 @@ def files(paths: list[str], base: str, collection: str, kind: Kind = Kind.FILE) 
     return listing(kind, collection, location=locations, source=sources, key=keys, **stamped(locations))
 
 
-def stored(objects: Sequence[tuple[str, int, str]], base: str, collection: str) -> pa.Table:
+def stored(objects: Sequence[tuple[str, int, str]], base: Container, secrets: Secrets) -> pa.Table:
     """From each object's address, size and version. A bucket's name stays out of the rows, as a folder's does."""
     addresses, sizes, versions = zip(*objects, strict=True)
-    sources = [each if each.startswith("hf://") else each.removeprefix(posixpath.join(base, "")) for each in addresses]
-    columns = {"location": addresses, "source": sources, "size": sizes, "key": hashes(addresses)}
-    return listing(Kind.STORED, collection, stamp=hashes(versions) | 1, **columns)
+    paths = [each.removeprefix(posixpath.join(base.location, "")) for each in addresses]
+    keys = hashes([posixpath.join(base.identity, path) for path in paths])
+    sources = addresses if base.location.startswith("hf://") else paths
+    columns = {"location": base.hiding(keys, addresses, secrets), "source": sources, "size": sizes, "key": keys}
+    return listing(Kind.STORED, base.collection, stamp=hashes(versions) | 1, **columns)
 
 
 def members(container: Container, entries: Sequence[tuple[str, int, list[Any]]], secrets: Secrets) -> pa.Table:
     """From each member's name, size, and the way to read it."""
     names, sizes, ways = zip(*entries, strict=True)
-    is_link = is_web(container.location)
-    keys = hashes([f"{stable_url(container.location) if is_link else container.location}::{name}" for name in names])
-    locations = pa.array([json.dumps([container.location, *way]) for way in ways], pa.binary())
-    if is_link and lets_in(container.location):
-        secrets.add(keys, locations)
-        locations = pa.nulls(len(keys), pa.binary())
-    is_public = is_remote(container.location) and container.location.startswith(("hf://", "http"))
+    keys = hashes([f"{container.identity}::{name}" for name in names])
+    locations = container.hiding(keys, [json.dumps([container.location, *way]) for way in ways], secrets)
+    is_public = is_web(container.location) or container.location.startswith("hf://")
     sources = [readable(f"{container.label if is_public else container.name}/{name}") for name in names]
     stamps = hashes([f"{container.stamp} {size}" for size in sizes]) | 1
     kind = Kind.STREAMED if ways[0][0] in ("stream", "parquet") else Kind.MEMBER

@@ -21,6 +21,7 @@ _OPAQUE = r"[\w%+/=.~-]{20,}"
 MAY_HOLD_SECRET = rf"(?i:;jsessionid=|[?&;#](?:{_SIGNING}|{_SECRET})=|[?&;](?:[^=&;]*=)?{_OPAQUE}|[?&].*%3F)"
 MAY_CHANGE = rf"//[^/?#]*@|#|[?&]$|[?&]&|&amp;|(?i:[?&;](?:{_TRACKING})=)|{MAY_HOLD_SECRET}"
 
+_EXTRAS = re.compile("[?#@;]")
 _PARTS = re.compile(r"(?s)(?:([^/?#]*//)(?:[^/?#]*@)?)?([^?#]*)(?:\?([^#]*))?(?:#(.*))?")
 _PASSING = re.compile(f"(?i){_TRACKING}|{_SIGNING}")
 _IN_TEXT = re.compile(r"(?i)\b[a-z][a-z0-9+.-]{1,15}://[^\s\"<>]*[^\s\"'<>.,:;)\]]")
@@ -30,8 +31,14 @@ def is_web(text: str) -> bool:
     return text[:8].lower().startswith(("http://", "https://"))
 
 
+def has_password(address: str) -> bool:
+    return bool(re.match(r"\w+://[^/]*:[^/]*@", address))
+
+
 def stable_url(url: str) -> str:
     """What stays the same each time a link to one file is handed out. It may still hold a secret."""
+    if not _EXTRAS.search(url):
+        return url
     start, path, query, fragment = _PARTS.fullmatch(url).groups("")  # type: ignore[union-attr]
     pairs = [pair for pair in re.split("&(?:amp;)?", query) if pair]
     is_azure = any(pair.startswith("sig=") for pair in pairs)
@@ -43,6 +50,8 @@ def stable_url(url: str) -> str:
 
 def public_url(url: str) -> str:
     """A link as rows and messages show it. A parameter goes if its name or its value looks like a secret's."""
+    if not _EXTRAS.search(url):
+        return url
     start, path, query, fragment = _PARTS.fullmatch(stable_url(url)).groups("")  # type: ignore[union-attr]
     route, _, inner = fragment.partition("?")
     kept, kept_inner = ([pair for pair in each.split("&") if pair and not _is_secret(pair)] for each in (query, inner))

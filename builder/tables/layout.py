@@ -14,8 +14,10 @@ from reelset.loaders.errors import ReelsetError
 
 YOUTUBE_IDS = ("youtube_id", "ytid", "yt_id")
 # The first that a table has names its videos.
-LOCATIONS = ("video_url", "content_url", "video_link", "url", "video_path", "file_name", "path", "file", "filename")
-LOCATIONS += ("file_path", "filepath", *YOUTUBE_IDS, "link", "uri", "urls", "links", "video", "videos", "source")
+LOCATIONS = (
+    *("video_url", "content_url", "video_link", "url", "video_path", "file_name", "path", "file", "filename"),
+    *("file_path", "filepath", *YOUTUBE_IDS, "link", "uri", "urls", "links", "video", "videos", "source"),
+)
 _UNIT = r"(_(s|secs?|seconds|ms|h?h_mm_ss|m?m_ss))?"
 _START = re.compile(rf"((time|clip|segment)_)?(start|begin)(_?time|_timestamp)?{_UNIT}")
 _END = re.compile(rf"((time|clip|segment)_)?(end|stop)(_?time|_timestamp)?{_UNIT}")

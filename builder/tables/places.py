@@ -45,7 +45,8 @@ class Places:
             is_path = pc.invert(is_link)
             paths = self._paths(cells.filter(is_path).to_pylist(), pc.indices_nonzero(is_path), complain)
             if is_remote(self._base):
-                found = stored([(path, 0, "") for path in paths], self._base, self._table.collection)
+                base = Container(self._base, self._table.collection)
+                found = stored([(path, 0, "") for path in paths], base, self._secrets)
             else:
                 found = files(paths, self._base, self._table.collection, Kind.LISTED)
             yield with_given(found, given and given.filter(is_path))
@@ -64,8 +65,9 @@ class Places:
 
 
 def _normal_address(address: str) -> str:
-    scheme, separator, path = address.rpartition("://")
-    return scheme + separator + posixpath.normpath(path)
+    """Or nothing for a chain such as "a::b", with which fsspec would open another place."""
+    scheme, separator, path = address.partition("://")
+    return "" if "::" in path else scheme + separator + posixpath.normpath(path)
 
 
 def _respelled(name: str, inside: str) -> str:

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator
-from itertools import chain, islice, zip_longest
+from itertools import chain, islice
 from typing import IO
 
 import pyarrow as pa
@@ -12,6 +12,7 @@ from reelset.builder.sources.rows import CHUNK
 from reelset.builder.tables.layout import LOCATIONS, Chunk, Layout, looks_like_source, plain_name, plain_names
 from reelset.loaders.errors import ReelsetError
 
+_Header = tuple[list[str], str, int]  # names, delimiter, line number
 _DELIMITERS = "\t;,|"
 _TOP = 100  # lines in which the header must be
 _VGGSOUND = re.compile(r"[\w-]{11},\d+,.+,(train|test)\s*")
@@ -54,10 +55,11 @@ def _has_several(line: str) -> bool:
     return any(sum(map(bool, _cells(line, each))) > 1 for each in _DELIMITERS)
 
 
-def _header(top: list[str], is_list: bool, layout: Layout) -> tuple[list[str], str, int] | None:
-    """The names, the delimiter and the header's line number. AudioSet's header is a comment."""
+def _header(top: list[str], is_list: bool, layout: Layout) -> _Header | None:
+    """AudioSet's header is a comment."""
     known = {*LOCATIONS, plain_name(layout.url_column or "url")}
-    found, above = None, None
+    found: _Header | None = None
+    above: _Header | None = None  # the last line that could be one
     for number, line in enumerate(top, 1):
         splits = {each: _cells(line.lstrip("# "), each) for each in _DELIMITERS}
         delimiter = max(splits, key=lambda each: len(splits[each]))
@@ -91,25 +93,30 @@ def _read_rows(
 ) -> Iterator[Chunk]:
     csv.field_size_limit(1 << 24)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    width = len(names)
     while True:
-        rows, numbers, before = [], [], reader.line_num
+        cells: list[str] = []  # flat, as a list for each row would keep the garbage collector busy
+        numbers, before = [], reader.line_num
         line = before + skipped + 1
         try:
             for row in islice(reader, CHUNK):
-                if row and not (row[0][:1] == "#" and (len(row) < len(names) or row[0][1:2] == " ")):
-                    rows.append(row)
-                    numbers.append(line)
+                if len(row) != width or row[0][:2] == "# ":
+                    row = _fitted(row, width, f"Line {line} of {table}")
+                cells += row
+                numbers.append(line)
                 line = reader.line_num + skipped + 1
         except csv.Error as error:
             raise ReelsetError(f"Line {line} of {table} has a stray quotation mark ({error}).") from None
-        if reader.line_num == before:
+        if not numbers:
             return
-        columns = list(zip_longest(*rows))
-        for extra in columns[len(names) :]:
-            for line in (number for number, cell in zip(numbers, extra, strict=True) if cell and cell.strip()):
-                raise ReelsetError(
-                    f"Line {line} of {table} has more cells than its {len(names)} columns. "
-                    f"Put a value that holds {delimiter!r} in quotation marks."
-                )
-        columns += [(None,) * len(rows)] * (len(names) - len(columns))
-        yield Chunk({name: pa.array(columns[at], pa.string()) for at, name in enumerate(names)}, numbers, {}, seconds)
+        yield Chunk(
+            {name: pa.array(cells[at::width], pa.string()) for at, name in enumerate(names)}, numbers, {}, seconds
+        )
+
+
+def _fitted(row: list[str], width: int, where: str) -> list[str]:
+    if row and row[0].startswith("#") and (len(row) < width or row[0].startswith("# ")):
+        return [""] * width
+    if any(cell.strip() for cell in row[width:]):
+        raise ReelsetError(f"{where} has more cells than its {width} columns. Quote a value that holds the delimiter.")
+    return (row + [""] * width)[:width]

@@ -13,7 +13,7 @@ from reelset.loaders.columns import ColumnType
 
 Complain = Callable[[int, str], NoReturn]  # about a row of a chunk
 
-_PLAIN = r"^(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$"
+_PLAIN = r"^(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 _CLOCK = r"^(?:(?:(?P<h>\d+)(?::|h *))?(?P<m>\d+)(?::|m(?:in)? *))?(?P<s>\d+(?:[.,]\d+)?) *(?:s|sec|seconds)?$"
 _THOUSANDS = r"^[1-9]\d{0,2},\d{3}$"
 _INT = r"-?(0|[1-9]\d{0,17})"
@@ -57,7 +57,7 @@ def seconds(values: pa.Array, name: str, complain: Complain) -> pa.Array:
 
 def spans(columns: dict[str, pa.Array], roles: Roles, length: float | None, complain: Complain) -> dict[str, pa.Array]:
     """`start` and `end`. An empty one means the video's own."""
-    start, end, duration = (name and seconds(columns[name], name, complain) for name in roles[1:])
+    start, end, duration = (seconds(columns[name], name, complain) if name else None for name in roles[1:])
     if end is None and start is not None:
         if not length and duration is None and (row := first(pc.is_valid(start))) is not None:
             complain(row, "has a start and no end. Add a column `end`, or pass --span-seconds")

@@ -12,6 +12,7 @@ from yt_dlp.extractor import gen_extractor_classes
 
 from reelset.builder.sources.platforms import index, video_id_of
 from reelset.builder.sources.urls import is_web
+from support.rows import rows
 from support.wat import page, raw_record
 
 SPELLINGS = {
@@ -111,6 +112,14 @@ def test_a_crawl_is_sampled_and_resumed(reelset, site, tmp_path):
 def test_a_file_that_is_no_whole_wat_is_named(reelset, tmp_path, content):
     (tmp_path / "a.wat.gz").write_bytes(content)
     assert "a.wat.gz" in reelset("discover", tmp_path / "a.wat.gz", "-o", tmp_path / "links.parquet", ok=False)
+
+
+def test_the_table_builds(reelset, build, site, clips, tmp_path):
+    site.add("/a.mp4", clips[0])
+    (tmp_path / "a.wat.gz").write_bytes(page(f"{site.url}/post", [{"url": "a.mp4", "text": "Our film"}]))
+    reelset("discover", tmp_path / "a.wat.gz", "-o", tmp_path / "links.parquet")
+    row = rows(build(tmp_path / "links.parquet", "--allow-private-hosts", "--configs", "frame")[0], "frame")[0]
+    assert (row["source"], row["meta_text"], row["meta_page"]) == (f"{site.url}/a.mp4", "Our film", f"{site.url}/post")
 
 
 def test_another_file_is_not_overwritten(reelset, tmp_path):

@@ -1,6 +1,8 @@
 """Causes, limits and guards. `download` shares all of them with `build`, and starts no decoder."""
 
 import gzip
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -136,6 +138,30 @@ def test_ranks_share_the_limit_of_a_host(clips, table, tmp_path):
             assert [result.kept for result in ranks.map(rank, range(3))] == [24] * 3
     assert 2 <= site.most_open <= 3
     assert all(len(site.asked(f"/{number}.mp4")) == 1 for number in range(24))
+
+
+def test_a_host_gets_no_more_downloads_a_minute_than_allowed(download, site, clips, table):
+    links, began = table("url", *(site.add(f"/{number}.mp4", clips[0]) for number in range(5))), time.time()
+    download(links, "--set", "download.per_host=2", "--set", "download.per_host_per_minute=400")
+    assert site.log[-1][1] - began >= 4 * 60 / 400
+
+
+def test_a_run_that_is_killed_in_a_download_resumes(build, site, clips, table, tmp_path):
+    def killing(request):
+        if process.poll() is not None:
+            return clips[1]
+        request.answer(200, {"Content-Length": 10**6}, clips[1].read_bytes()[:9000])
+        process.kill()
+
+    links = table("url", site.add("/1.mp4", clips[0]), site.add("/2.mp4", killing), site.add("/3.mp4", clips[2]))
+    choices = [links, "--allow-private-hosts", "--configs", "audio", "--set", "download.per_host=1"]
+    command = [sys.executable, "-m", "reelset.cli", "build", *choices, "--no-captions", "--no-curation"]
+    process = subprocess.Popen([*command, "-o", tmp_path / "out", "--workers", "1"])
+    assert process.wait() == -9
+    out, printed = build(*choices)
+    assert "3 sources: 3 gave rows" in printed
+    assert len(rows(out, "audio")) == 6
+    assert not list(out.rglob("media*"))
 
 
 def test_downloads_run_only_so_far_ahead_of_the_workers(build, site, clips, table, tmp_path):

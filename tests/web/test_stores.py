@@ -91,6 +91,7 @@ def test_s3(build, download, clips, frames, table, monkeypatch, tmp_path):
         assert "Line 2" in download(links, to="other", ok=False)[1]
         assert "outside" in download(links, "--root", "s3://bucket/ra", to="other", ok=False)[1]
         assert download(links, "--root", "s3://bucket/raw", to="other")[0] == {}
+        assert "outside" in download(table("s3://bucket/raw/a::s3://b/c.mp4"), "--root", "s3://bucket/raw", ok=False)[1]
         assert "does not exist" in download("s3://bucket/nothing", to="other", ok=False)[1]
     finally:
         server.stop()

@@ -40,8 +40,9 @@ SAVED = {
     "excel.csv": "\ufeffsep=,\r\nMy clips,,,\r\n,,,\r\n" + CSV.replace("\n", ",\r\n") + ",,,\r\n",
     "joined.csv": CSV + CSV,
     "german.CSV": f'Video URL;Start (s);End (s);Label\n{A};30;40;"dog, ""big"""\n{B};;5\n{A};90,5;3723,0;é',
-    "clock.tsv": f'label\tclip\tstart_time\tend_time\n"dog, ""big"""\t{A}\t0:30\t40s\n\t {B} \t0\t5\né\t{A}\t1m30.5s\t01:02:03\n',
-    "ms.txt": f'link,start_ms,end_ms,label\n{A},30000,40000,"dog, ""big"""\n{B},0,5000,\n{A},90500,3723000,é\n',
+    "clock.tsv": f'label\tclip\tstart_time\tend_time\n"dog, ""big"""\t{A}\t0:30\t40s\n'
+    f"\t {B} \t0\t5\né\t{A}\t1m30.5s\t01:02:03\n",
+    "ms.txt": f'link,start_ms,end_ms,label\n{A},30000,40000,"dog, ""big"""\n{B},0,5.0E+03,\n{A},90500,3723000,é\n',
     "lines.jsonl": "\n\n".join(map(json.dumps, RECORDS)),
     "list.json": json.dumps(RECORDS, indent=1),
     "packed.csv.gz": CSV,
