@@ -120,7 +120,7 @@ class _Dataset:
                 f"{len(lacking):,} videos have no signature in {self._folder.path / SIGNATURES}, so they cannot be "
                 "compared with test videos. Signatures are not published: use the folder that was built, or a list."
             )
-        names = {}
+        names: dict[str, str] = {}
         for test, copies in compare(path, self._store, self.sources, self._folder.recipe() or Recipe(), progress):
             names |= dict.fromkeys(youtube_ids(test.source), f"has the id of {test.source}")
             if test.video_id:

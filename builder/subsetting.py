@@ -73,7 +73,8 @@ def subset(
     done, total = count(1), sum(map(len, tasks.values()))
     writer = Writer(folder.path, parent, job.recipe.pack, lambda: progress("subset", next(done), total, "rows"))
     with Staging(out, key, job="subset") as staging, ThreadPoolExecutor(min(cores(), 8)) as pool:
-        results = list(pool.map(lambda at: staging.make("-".join(at), partial(writer.write, *at, tasks[at])), tasks))
+        work = [partial(writer.write, config, split, places) for (config, split), places in tasks.items()]
+        results = list(pool.map(staging.make, map("-".join, tasks), work))
         written = [Written.model_validate_json((result / FACTS).read_bytes()) for result in results]
         staging.publish([*results, staging.make("whole", partial(job.describe, written))])
     counts: dict[str, dict[str, int]] = {config: {} for config in job.manifest.configs}

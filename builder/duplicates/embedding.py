@@ -65,7 +65,7 @@ def _stills(parts: list[Path]) -> Iterator[tuple[float, Any]]:
     indexes = [(part, read_index(part)) for part in parts]
     has_stills = any("frame" in index or "audio-image-text" in index for _, index in indexes)
     for config in ("frame", "audio-image-text") if has_stills else ("video",):
-        for row in (read_row(part, entry) for part, index in indexes for entry in index.get(config, ())):  # type: ignore[call-overload]
+        for row in (read_row(part, entry) for part, index in indexes for entry in index.get(config, ())):
             if has_stills:
                 yield row["time"], media.still(row["image"]["bytes"], None)
             else:

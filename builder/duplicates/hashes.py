@@ -8,7 +8,7 @@ from reelset.builder.duplicates.signature import BANDS, GRID, RATE, Signature
 from reelset.builder.duplicates.tracks import Track, centred, dots, picture_track, sound_track
 
 SHORT = 12 * RATE  # steps
-_HELD_EVERY = 7  # half steps
+_HELD_EVERY = 7  # half steps, at most
 
 
 def _cosines(size: int) -> np.ndarray:
@@ -72,8 +72,8 @@ def _changes(track: Track, basis: np.ndarray, is_short: bool) -> tuple[np.ndarra
         slope += (after - before) * _SLOPE[apart]
         bend += (after + before) * _BEND[apart]
     values, halves = np.hstack([slope, bend]), np.arange(2 * count - 1)
-    held = is_short | (halves % _HELD_EVERY == 0)
-    halves = halves[telling[halves // 2] & (held | (halves % 2 == 0))]
+    held = halves % min(_HELD_EVERY, count // (4 * RATE) * 2 + 1) == 0  # odd, so that both kinds are held
+    halves = halves[telling[halves // 2] & (is_short | held | (halves % 2 == 0))]
     return values[halves // 2] + values[(halves + 1) // 2], halves // 2, held[halves]
 
 

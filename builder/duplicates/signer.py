@@ -99,7 +99,8 @@ class Signer(Consumer):
         self._look, box = picture.look, self._video.borders.of_video(picture)
         _, _, width, height = box.pixels(*picture.look.size)
         self._pixels = self._pixels or width * height
-        places = (box.crop(picture.look.turn.apply(each)) for each in np.indices(thumbnail.shape[:2], np.int16))
+        rows, columns = np.mgrid[: thumbnail.shape[0], : thumbnail.shape[1]]
+        places = (box.crop(picture.look.turn.apply(each)) for each in (rows, columns))
         edges = [(int(each.min()), int(each.max()) + 1) for each in places]
         margins = [round((high - low) * _MARGIN) for low, high in edges]
         self._inside = tuple(

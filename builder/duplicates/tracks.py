@@ -18,7 +18,7 @@ class Track(NamedTuple):
     @property
     def is_sparse(self) -> bool:
         """Whether it holds only keyframes."""
-        return 2 * np.count_nonzero(self.known[1:] & self.known[:-1]) < np.count_nonzero(self.known)
+        return bool(2 * np.count_nonzero(self.known[1:] & self.known[:-1]) < np.count_nonzero(self.known))
 
 
 def picture_track(signature: Signature) -> Track:

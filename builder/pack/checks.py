@@ -14,6 +14,12 @@ from reelset.loaders.schema import plain_names
 
 def check_packing(folder: Folder, recipe: Recipe) -> None:
     """What can be known before anything is extracted."""
+    duplicates = recipe.pack.duplicates
+    stored = folder.recipe() if folder.is_packed() else None
+    if duplicates.by == "embeddings" and not (stored and stored.pack.duplicates == duplicates):
+        from reelset.builder.captions.weights import fetch
+
+        fetch(duplicates.model)
     if folder.is_packed() and (manifest := folder.manifest()).shards:
         before = Splits.model_validate(manifest.recipe.get("pack", {}).get("splits", {}))
         if changed := differences(before.model_dump(), recipe.pack.splits.model_dump()):

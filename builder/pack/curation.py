@@ -14,7 +14,7 @@ from reelset.builder.duplicates.library import Copy
 from reelset.builder.duplicates.rows import is_duplicate, touches
 from reelset.builder.duplicates.signature import NOTHING, RATE, SIGNATURE, Signature
 from reelset.builder.duplicates.store import SIGNATURES, Store, record, with_rows, write_records
-from reelset.builder.extract.outcome import Outcome
+from reelset.builder.extract.outcome import Outcome, OutputError
 from reelset.builder.extract.parts import Entry, Media, read_index, read_row
 from reelset.builder.filters.examples import Examples
 from reelset.builder.folder import Folder
@@ -59,7 +59,10 @@ class Curation:
 
     def run(self, videos: dict[str, Outcome], draft: Path, progress: Progress) -> dict[str, Decision]:
         """Decide on videos that have parts, and write their signatures into `draft`."""
-        write_records(draft / SIGNATURES / self._store.next_file, self._records(videos, progress))
+        try:
+            write_records(draft / SIGNATURES / self._store.next_file, self._records(videos, progress))
+        except OutputError as error:  # from keeping an example; outside a worker it needs no wrapping
+            raise error.args[0] from None
         return self._decisions
 
     def _records(self, videos: dict[str, Outcome], progress: Progress) -> Iterator[Row]:

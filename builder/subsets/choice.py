@@ -44,7 +44,8 @@ class Choice:
             rows = connection.from_arrow(table)
             try:
                 rows = rows.filter(_sql(self.where)) if self.where else rows
-                return np.sort(rows.query("candidates", self._query()).fetchnumpy()[PLACE])
+                rows.create_view("candidates")
+                return np.sort(connection.execute(self._query()).fetchnumpy()[PLACE])
             except duckdb.Error as error:
                 raise ReelsetError(
                     f"Cannot use --where {self.where!r}: {str(error).splitlines()[0]}\n"

@@ -32,9 +32,8 @@ class Writer:
         format, columns = shard_format(self._settings.format), self._manifest.configs[config].columns
         written = Written()
         for (number, annotators), rows in groupby(self._laid_out(config, places), lambda each: each[:2]):
-            (target := draft / (path := shard_path(config, split, number, format.SUFFIX))).parent.mkdir(
-                0o777, True, True
-            )
+            path = shard_path(config, split, number, format.SUFFIX)
+            (target := draft / path).parent.mkdir(parents=True, exist_ok=True)
             tally = _Tally(annotators)
             format.write(target, columns, (tally.add(row) for *_, row in rows))
             facts = {"bytes": target.stat().st_size, "sha256": sha256(target), "seconds": round(tally.seconds, 3)}
