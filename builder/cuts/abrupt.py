@@ -24,11 +24,16 @@ def is_cut(glances: Sequence[Glance], at: int) -> bool:
     ]  # the largest may be another cut
     if now.change < 1.2 * usual + 2:
         return False
+    beside = [each.change for each in (before, *glances[at + 1 : at + 2]) if abs(each.time - now.time) <= FLASH]
+    if len(beside) == 2 and min(beside) > 0.55 * now.change:
+        return False  # the peak of a swing
     earlier = [each for each in glances[max(0, at - _FLASH_PICTURES) : at - 1] if now.time - each.time <= FLASH]
     later = [each for each in glances[at : at + _FLASH_PICTURES] if each.time - now.time <= FLASH]
     first, last = min(product([before, *earlier], later), key=lambda pair: pair[0].distance(pair[1]))
     across = first.distance(last)
-    if across < 0.6 * now.change and (across < 10 + min(usual, 15) or _aligned(first, last)[0] > 0.5):
+    if across < 0.6 * now.change and (
+        across < max(10 + min(usual, 15), now.change / 4) or _aligned(first, last)[0] > 0.5
+    ):
         return False  # the picture comes back, or has just come back
     likeness, left = _aligned(before, now)
     if likeness > 0.6:  # the same layout: only a wholly other colour is another shot

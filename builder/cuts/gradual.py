@@ -32,7 +32,7 @@ def _ends_fade(glances: Sequence[Glance], at: int) -> bool:
     peak = max(range(at, start - 1, -3), key=lambda place: glances[place].tone[1])
     if glances[peak].tone[1] < 4 * max(contrast, _BLANK):
         return False
-    return max(each.change for each in glances[peak + 1 : at + 1]) < 0.5 * now.distance(glances[peak])
+    return max(each.change for each in glances[peak + 1 : at + 1]) < 0.4 * now.distance(glances[peak])
 
 
 def _leaves_blank(glances: Sequence[Glance], at: int) -> bool:
@@ -72,5 +72,7 @@ def _is_mix(first: Glance, middle: Glance, last: Glance, apart: float) -> bool:
     if not 1 / 16 < first.energy / last.energy < 16:  # a fade, which is cut where it ends
         return False
     if middle.energy > 0.75 * (first.energy + last.energy) / 2:
+        return False
+    if ((cv2.absdiff(first.grey, last.grey) < 4) & (first.grey > 24)).mean() > 0.3:  # a title over a steady picture
         return False
     return bool(cv2.matchTemplate(first.grey, last.grey, cv2.TM_CCOEFF_NORMED).item() < 0.5)

@@ -6,6 +6,7 @@ from typing import Any
 
 from reelset.builder.extract.borders import Borders
 from reelset.builder.extract.given import Given
+from reelset.builder.extract.outcome import writing
 from reelset.builder.extract.parts import Media, PartWriter
 from reelset.builder.extract.settings import ExtractSettings
 from reelset.builder.filters.examples import Examples
@@ -96,7 +97,8 @@ class Video:
         self.dropped[config][reason] += 1
         if self.examples and cells:
             row = self._row(name, cells) | {"source": self.origin}
-            self.examples.offer(config, reason, row["id"], lambda: _illustrated(row, picture, sound))
+            with writing():
+                self.examples.offer(config, reason, row["id"], lambda: _illustrated(row, picture, sound))
 
     def _row(self, name: str, cells: Row) -> Row:
         name = name or f"{cells['start' if 'start' in cells else 'time']:011d}"

@@ -12,7 +12,6 @@ from urllib.parse import quote, unquote
 
 from xxhash import xxh3_64_hexdigest
 
-from reelset.builder.extract.outcome import writing
 from reelset.builder.extract.parts import Media
 from reelset.builder.runner.files import names
 from reelset.loaders.columns import Row
@@ -33,20 +32,18 @@ class Examples:
         folder, name = self._root / config / quote(reason, safe=" "), xxh3_64_hexdigest(row_id.encode())
         if name > self._bars.get(folder, name):
             return
-        with writing():
-            held = names(folder)
+        held = names(folder)
         if len(held) >= MOST:
             self._bars[folder] = held[MOST - 1]
         if name in held or name > self._bars.get(folder, name):
             return
         text = json.dumps({"id": row_id} | {key: _stored(cell) for key, cell in row().items()})
-        with writing():
-            folder.mkdir(parents=True, exist_ok=True)
-            draft = folder / f".{token_hex(8)}.draft"
-            draft.write_text(text)
-            os.replace(draft, folder / name)  # not synced: an example lost in a crash costs nothing
-            for surplus in names(folder)[MOST:]:
-                (folder / surplus).unlink(missing_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
+        draft = folder / f".{token_hex(8)}.draft"
+        draft.write_text(text)
+        os.replace(draft, folder / name)  # not synced: an example lost in a crash costs nothing
+        for surplus in names(folder)[MOST:]:
+            (folder / surplus).unlink(missing_ok=True)
 
     def read(self) -> Iterator[tuple[str, str, Row]]:
         """Config, reason and row. A media cell is `{"extension": ..., "base64": ...}`."""
