@@ -10,6 +10,7 @@ from reelset.builder.media.clock import SECOND
 
 _DISSOLVES = [SECOND * length // 12 for length in (4, 8, 14, 24)]
 _BLANK = 2  # contrast
+_PAUSE = SECOND * 3 // 2  # a shorter blank stays with the next scene, as a cut between keyframes costs encoding
 
 
 def is_gradual(glances: Sequence[Glance], at: int) -> bool:
@@ -36,11 +37,11 @@ def _ends_fade(glances: Sequence[Glance], at: int) -> bool:
 
 
 def _leaves_blank(glances: Sequence[Glance], at: int) -> bool:
-    """A picture fades in after a pause, which is then a scene of its own."""
+    """A picture fades in after a long pause, which is then a scene of its own."""
     now = glances[at]
-    if not _BLANK < now.tone[1] < glances[-1].tone[1] / 1.5:
+    if now.time - glances[0].time < _PAUSE or not _BLANK < now.tone[1] < glances[-1].tone[1] / 1.5:
         return False
-    pause = glances[_place(glances, now.time - SECOND * 3 // 4) : _place(glances, now.time - SECOND // 8)]
+    pause = glances[_place(glances, now.time - _PAUSE) : _place(glances, now.time - SECOND // 8)]
     return bool(pause) and all(each.tone[1] <= _BLANK for each in pause)
 
 

@@ -19,8 +19,8 @@ from reelset.builder.media.look import Look
 from reelset.builder.media.picture import Picture
 
 _AHEAD = SECOND * 4 // 10
-_BATCH, _BATCH_PIXELS = 15, 10_000_000
-_HELD_PIXELS = 50_000_000  # full frames wait for that moment to pass, but not more than these
+_BATCH, _BATCH_PIXELS = 15, 4_000_000
+_HELD_PIXELS = 21_000_000  # full frames wait for that moment to pass, but not more than these
 _STEP = SECOND // 12  # between searches for a gradual transition
 _SETTLING = SECOND * 6 // 10  # after a cut, before the next search
 
@@ -51,7 +51,8 @@ def _batches(pictures: Iterable[Picture]) -> Iterator[list[Picture]]:
 
 class _Window:
     def __init__(self, resume: tuple[int, Any] | None) -> None:
-        self._from, self._last_cut = resume or (-SECOND, None)  # the cut may lie ahead, on a keyframe
+        self._from = resume[0] if resume else -SECOND
+        self._last_cut: int | None = resume[1] if resume else None  # it may lie ahead, on a keyframe
         self._held: deque[Picture] = deque()
         self._glances: list[Glance] = []  # the last of them are of the held pictures
 

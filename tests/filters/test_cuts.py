@@ -83,6 +83,7 @@ def out(reelset, tmp_path_factory):
     film(folder / "60.mp4", CASES["dissolve"][0], fps=60)
     film(folder / "key.mp4", CASES["fade to black"][0], gop=74)
     film(folder / "glimpse.mp4", lambda time: drifting("chelsea", time) if 2.6 <= time < 3 else cut(time))
+    film(folder / "pause.mp4", lambda time: mixed(cut(time), 0, 3 - 2 * abs(time - 3)))
     options = "--no-captions", "--no-curation", "--configs=video", "--set=extract.video.min_motion=0"
     reelset("build", folder, "-o", folder.parent / "out", *options)
     return folder.parent / "out"
@@ -104,6 +105,10 @@ def test_the_frame_rate_does_not_matter(out):
 
 def test_a_fade_is_cut_on_a_keyframe_that_is_near(out):
     assert starts(out, "key") == [0, 2.96]
+
+
+def test_a_long_blank_between_fades_is_in_neither_scene(out):
+    assert starts(out, "pause") == pytest.approx([0, 2, 4], abs=0.15)
 
 
 def test_a_shot_too_short_for_a_clip_is_in_no_other(out):
