@@ -35,7 +35,7 @@ from support.captions import PHOTOS, column, dataset_of, melody, pan_over, photo
 from support.chat_server import running_chat_server
 from support.synthetic import write_dataset
 
-KINDS = {"stills": ("frame", "image", 16), "clips": ("video", "video", 4), "sounds": ("audio", "audio", 16)}
+KINDS = {"stills": ("frame", "image", 16), "clips": ("video", "video", 5), "sounds": ("audio", "audio", 16)}
 SIGLIP = "google/siglip-base-patch16-224"
 
 

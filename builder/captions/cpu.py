@@ -8,7 +8,10 @@ import torch
 from transformers.modeling_outputs import BaseModelOutput
 
 MAX_PACKED_PARAMETERS = 1e9  # packed weights are a second copy
-MERGING_LAYERS = (3, 4, 5)  # each merges an eighth of the patches; earlier layers change captions for the worse
+
+# Each of these layers merges an eighth of the patches. Earlier or more layers make captions worse, but a clip's
+# frames make up for each other.
+STILL_MERGES, CLIP_MERGES = (3, 4, 5), (3, 4, 5, 6)
 
 
 def has_bfloat16() -> bool:
@@ -20,7 +23,7 @@ def tune(model: Any) -> None:
     vision = model.config.model_type == "smolvlm" and model.config.vision_config.hidden_size == 768
     encoder = model.model.vision_model.encoder if vision else None
     if encoder:
-        encoder.forward = partial(_encode_merging, encoder.layers)
+        encoder.forward, encoder.merges = partial(_encode_merging, encoder), STILL_MERGES
     is_x86 = platform.machine() in ("x86_64", "AMD64") and torch.backends.mkldnn.is_available()
     if not is_x86 or model.dtype != torch.float32 or model.num_parameters() > MAX_PACKED_PARAMETERS:
         return
@@ -30,6 +33,13 @@ def tune(model: Any) -> None:
             module.forward = _int8(module) if module in quantised else _packed(module)
     for layer in encoder.layers if encoder else ():
         layer.mlp.activation_fn = torch.nn.GELU()  # four times as fast as its tanh approximation
+
+
+def set_medium(model: Any, clips: bool) -> None:
+    """Tell a tuned model what it is going to see."""
+    for module in model.modules():
+        if hasattr(module, "merges"):
+            module.merges = CLIP_MERGES if clips else STILL_MERGES
 
 
 def _packed(linear: Any) -> Any:
@@ -47,11 +57,12 @@ def _int8(linear: Any) -> Any:
     weight, bias = linear.weight.detach(), linear.bias
     scales = weight.abs().amax(1).clamp(min=1e-12) / 63
     packed = torch.ops.onednn.qlinear_prepack((weight / scales[:, None]).round().to(torch.int8), None)
-    zeros, middle = torch.zeros(len(weight), dtype=torch.long), torch.tensor(128.5)
+    zeros = torch.zeros(len(weight), dtype=torch.long)
 
     def forward(x: Any) -> Any:
         step = torch.maximum(x.amax(-1, keepdim=True), -x.amin(-1, keepdim=True)).clamp(min=1e-12) / 127
-        levels = torch.addcdiv(middle, x, step).to(torch.int16).to(torch.uint8)  # faster than in one step
+        # Adding 2**23 rounds a float and leaves the integer in its low bits: far faster than torch's conversion.
+        levels = (x / step).add_(2**23 + 128).view(torch.int32).to(torch.uint8)
         y = torch.ops.onednn.qlinear_pointwise(
             levels, 1.0, 128, packed, scales, zeros, None, 1.0, 0, torch.float32, "none", [], ""
         )
@@ -60,7 +71,7 @@ def _int8(linear: Any) -> Any:
     return forward
 
 
-def _encode_merging(layers: Any, inputs_embeds: Any, attention_mask: Any = None) -> Any:
+def _encode_merging(encoder: Any, inputs_embeds: Any, attention_mask: Any = None) -> Any:
     """A vision encoder that lets similar patches share one token (Bolya et al., "Token Merging", 2023).
 
     Images go one at a time, which keeps them in the cache. All have one size, so there is no padding to mask.
@@ -69,8 +80,8 @@ def _encode_merging(layers: Any, inputs_embeds: Any, attention_mask: Any = None)
     for tokens in inputs_embeds:
         patches = len(tokens)
         owner, weight, offset = torch.arange(patches), tokens.new_ones(patches, 1), torch.zeros_like(tokens)
-        for number, layer in enumerate(layers):
-            if number in MERGING_LAYERS:
+        for number, layer in enumerate(encoder.layers):
+            if number in encoder.merges:
                 group = _groups(tokens, patches // 8)
                 size = int(group.max()) + 1
                 total = weight.new_zeros(size, 1).index_add_(0, group, weight)

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from transformers import LogitsProcessorList, StoppingCriteriaList, TopPLogitsWarper
 
+from reelset.builder.captions import cpu
 from reelset.builder.captions.loading import Loaded
 from reelset.builder.captions.local import LocalModel
 from reelset.builder.captions.media import SAMPLE_RATE
@@ -30,6 +31,7 @@ class Generative(LocalModel):
         self._ends = {*ends, self.tokenizer.eos_token_id, self.tokenizer.sep_token_id, self.tokenizer.pad_token_id}
         self._own = threading.local()
         _use_one_tile(self.processor)
+        cpu.set_medium(self.model, clips=spec.task == "video")
 
     def decode(self, row: Row) -> list[Turn]:
         return conversation(self.spec, row, self._rate)
