@@ -58,6 +58,7 @@ def builds(folder, count, rate):
 def plans(folder, rows):
     forms = {
         "links.txt": ("", lambda at: f"https://cdn{at % 50}.example.com/videos/{at:x}/clip.mp4"),
+        "paths.txt": ("", lambda at: f"videos/{at % 1000}/{at}.mp4"),
         "spans.csv": ("youtube_id,start,end,label\n", lambda at: f"{at * 9 // 10:011x},{at % 90},{at % 90 + 10},dog"),
     }
     for name, (header, row) in forms.items():

@@ -11,6 +11,7 @@ from reelset.builder.extract.stage import open_tasks, work_through
 from reelset.builder.fetch.settings import Access
 from reelset.builder.folder import Folder
 from reelset.builder.inspection import Status, status
+from reelset.builder.pack.checks import check_packing
 from reelset.builder.pack.stage import pack
 from reelset.builder.progress import Progress, silent
 from reelset.builder.recipe import NO_CURATION, Changes, Recipe, load_recipe
@@ -83,6 +84,7 @@ def build(
     shortcuts |= {"download.licenses": licenses, "download.subtitles": subtitles}
     changes = {key: value for key, value in shortcuts.items() if value} | ({} if curation else NO_CURATION)
     chosen = load_recipe(recipe or folder.recipe() or "default", settings).changed(changes)
+    check_packing(folder, chosen)
     known, inputs = Known(Plans(folder)), as_list(sources)
     listing = Listing(inputs, root, known.__contains__, layout)
     supply = Supply(access or Access(), listing.secrets)
@@ -100,10 +102,12 @@ def build(
             del known
             if not (Plans(folder).count() or folder.is_packed()):
                 raise nothing_listed(inputs, listing)
+            if has_work := bool(open_tasks(folder)):
+                chosen.extract.filters.check_runnable()
             if captions:
                 from reelset.builder.captions.stage import check_captioners, run_captions
 
-                if open_tasks(folder):
+                if has_work:
                     check_captioners(chosen, folder)
             stopped = work_through(folder, rank, chosen, pool, supply, progress)
         pack(folder, rank, chosen, progress)

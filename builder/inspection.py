@@ -45,6 +45,8 @@ class Status(BaseModel):
     problems: list[Problem]  # the failed and the damaged sources
     videos: int = 0
     duplicates: int = 0
+    copies: int = 0
+    empty: int = 0
     shards: int = 0
     bytes: int = 0
     rows: dict[str, int] = {}
@@ -106,10 +108,11 @@ def _problems(folder: Folder) -> pa.Table:
 
 def _add_dataset(found: Status, manifest: Manifest) -> None:
     found.videos, found.duplicates = manifest.sources.videos, manifest.sources.duplicates
+    found.copies, found.empty = manifest.sources.copies, manifest.sources.empty
     found.shards, found.bytes = len(manifest.shards), sum(shard.bytes for shard in manifest.shards)
     if not found.sources:  # the work state is gone
         found.failed = manifest.sources.failed
-        found.sources = found.videos + found.duplicates + sum(found.failed.values())
+        found.sources = found.videos + found.duplicates + found.copies + found.empty + sum(found.failed.values())
     for config, info in manifest.configs.items():
         found.rows[config], found.dropped[config] = manifest.rows(config), info.dropped
         captioned = sum(shard.filled["text"].rows for shard in manifest.shards_of(config) if "text" in shard.filled)

@@ -43,6 +43,8 @@ def status_lines(status: "Status", examples: int | None) -> Iterator[str]:
         "gave rows": status.videos,
         "waiting": status.waiting,
         "identical to another": status.duplicates,
+        "copies of another": status.copies,
+        "gave no rows": status.empty,
         "partly damaged": status.damaged,
         "failed": sum(status.failed.values()),
     }
@@ -57,6 +59,8 @@ def status_lines(status: "Status", examples: int | None) -> Iterator[str]:
     for config in (config for config, rows in status.rows.items() if not rows):
         why = f"all were dropped ({_tally(status.dropped[config])})" if status.dropped[config] else "no source had any"
         yield f"{config} is left out, as it has no rows: {why}."
+    if any(status.dropped.values()):
+        yield "See examples of the dropped rows with `reelset dropped DIR`."
     if status.shards:
         yield f"\n{counted(status.shards, 'shard')}, {size(status.bytes)}"
     if not status.finished:

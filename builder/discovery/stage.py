@@ -11,6 +11,7 @@ from itertools import islice
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from xxhash import xxh3_128_hexdigest
 
@@ -27,6 +28,7 @@ from reelset.loaders.errors import ReelsetError
 
 LINKS = pa.schema([(name, pa.string()) for name in Link._fields])
 MERGE_MEMORY = "1GB"
+_BATCH = 65_536
 _ATTEMPTS = 3  # for a file whose connection breaks
 _PART, _COUNTS = "links.parquet", "counts.json"
 
@@ -108,7 +110,7 @@ def _scan(scanner: Scanner, file: str, draft: Path) -> None:
         links = _links(scanner, file)
         try:
             with pq.ParquetWriter(draft / _PART, LINKS, compression="zstd") as writer:
-                while chunk := list(islice(links, 65_536)):
+                while chunk := list(islice(links, _BATCH)):
                     writer.write_table(pa.table([list(column) for column in zip(*chunk, strict=True)], schema=LINKS))
             break
         except ReelsetError:
@@ -147,22 +149,22 @@ def _merge(board: Board, results: list[Path], table: Path) -> None:
 
 
 def _deduplicate(parts: list[str], target: Path, spill: Path, digest: str) -> None:
-    """Of a video's links, one with text wins. A window is a sort, which DuckDB can do on disk at any size."""
+    """DuckDB sorts, on disk at any size, and each video's first link is kept: one with text, if there is any."""
     import duckdb
 
     config = {"memory_limit": MERGE_MEMORY, "temp_directory": str(spill), "threads": min(cores(), 4)}
-    query = f"""
-        COPY (
-            SELECT url, platform, id, text, page FROM (
-                SELECT *, lag(platform || '-' || id) OVER (
-                    ORDER BY md5_number_lower(platform || id), platform, id, text IS NULL, length(url), url, page, text
-                ) AS before FROM read_parquet($parts, hive_partitioning = false)
-            ) WHERE before IS DISTINCT FROM platform || '-' || id
-        ) TO $target (FORMAT parquet, COMPRESSION zstd, KV_METADATA {{reelset: '{digest}'}})
-    """
-    with duckdb.connect(config=config) as database:  # type: ignore[arg-type]
+    order = "md5_number_lower(platform || id), platform, id, text IS NULL, length(url), hash(url, page, text)"
+    with (
+        duckdb.connect(config=config) as database,  # type: ignore[arg-type]
+        pq.ParquetWriter(target, LINKS.with_metadata({"reelset": digest}), compression="zstd") as writer,
+    ):
         database.execute("SET enable_progress_bar = false")
-        database.execute(query, {"parts": [glob.escape(part) for part in parts], "target": str(target)})
+        last = pa.array([""])
+        links = database.read_parquet(list(map(glob.escape, parts)), hive_partitioning=False)
+        for batch in links.order(order).to_arrow_reader(_BATCH):
+            videos = pc.binary_join_element_wise(batch["platform"], batch["id"], "-")
+            writer.write_batch(batch.filter(pc.not_equal(videos, pa.concat_arrays([last, videos])[:-1])))
+            last = videos[-1:] if len(videos) else last
 
 
 def _per_platform(table: Path) -> dict[str, int]:

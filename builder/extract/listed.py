@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from reelset.builder.extract.activity import Activity, activity_scores
 from reelset.builder.extract.clips import keep_clip, new_clip
 from reelset.builder.extract.consumer import NEVER, Consumer, Video
 from reelset.builder.extract.sounds import keep_sound
@@ -24,6 +25,7 @@ class Span:
     name: str  # the end of its rows' id
     first: Picture | None = None
     clip: Clip | None = None
+    activity: Activity | None = None
     clip_end: int = 0
     damaged: bool = False
 
@@ -75,9 +77,11 @@ class Listed(Consumer):
                 span.damaged = span.damaged or (picture.after_gap and span.first is not None)
                 if span.first is None and "video" in self._video.settings.configs:
                     span.clip = new_clip(self._video, picture, self._bitstream)
+                    span.activity = Activity(self._video, picture.time)
                 span.first, span.clip_end = span.first or picture, picture.end
-                if span.clip:
+                if span.clip and span.activity:
                     span.clip.add(picture, wanted=True)
+                    span.activity.feed(picture)
         self.bookmark = (self._spans and self._spans[0].first) or picture
         self.sound_from = min(self.bookmark.time, self._spans[0].start) if self._spans else NEVER
 
@@ -102,8 +106,9 @@ class Listed(Consumer):
             for config in ("video", "audio"):
                 video.drop(config, "span past the video's end" if length <= SLACK else "span over 30 minutes")
             return
-        if span.clip and span.first and not span.damaged:
-            keep_clip(video, span.first, [span.clip], span.clip_end, name=span.name, listed=span.listed)
+        if span.clip and span.first and span.activity and not span.damaged:
+            scores = activity_scores(span.activity)
+            keep_clip(video, span.first, [span.clip], span.clip_end, name=span.name, listed=span.listed, **scores)
         else:
             video.drop("video", "damaged" if span.damaged else "no picture")
         if "audio" in video.settings.configs:

@@ -24,7 +24,9 @@ def _web_forms(sequence: list[Any]) -> list[list[Any]]:
     """The alternatives that a pattern opens with, less those for bare ids and schemes such as "vevo:"."""
     if not any(_reach(sequence, start, {0}) for start in ("http://", "https://")):
         return []
-    kind, value = sequence[0] if sequence else (None, ())
+    if not sequence:
+        return [sequence]
+    kind, value = sequence[0]
     if kind is _parser.AT:
         return _web_forms(sequence[1:])
     heads = value[1] if kind is _parser.BRANCH else [[], value[2]] if _is_optional(kind, value) else None

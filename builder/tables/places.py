@@ -17,6 +17,7 @@ from reelset.builder.sources.urls import is_web
 from reelset.builder.tables.values import Complain, changed
 
 _BARE_LINK = r"^(www\.[\w.-]+\.[a-z]{2,}|youtu\.be|(m\.)?youtube\.com|vimeo\.com|dai\.ly)/"
+_NOT_PLAIN = r"^[/.]|/[/.]|/$|[\\:]"
 _LINK = r"^[A-Za-z][A-Za-z0-9+.-]+://"
 _STORE = r"^(?i:file|s3a?|gs|gcs|az|abfss?|hf)://"  # these are read with the user's own rights
 
@@ -43,7 +44,7 @@ class Places:
             yield with_given(found, given and given.filter(is_link))
         if is_link.false_count:
             is_path = pc.invert(is_link)
-            paths = self._paths(cells.filter(is_path).to_pylist(), pc.indices_nonzero(is_path), complain)
+            paths = self._paths(cells.filter(is_path), pc.indices_nonzero(is_path), complain)
             if is_remote(self._base):
                 base = Container(self._base, self._table.collection)
                 found = stored([(path, 0, "") for path in paths], base, self._secrets)
@@ -51,14 +52,15 @@ class Places:
                 found = files(paths, self._base, self._table.collection, Kind.LISTED)
             yield with_given(found, given and given.filter(is_path))
 
-    def _paths(self, names: list[str], rows: pa.Array, complain: Complain) -> list[str]:
-        inside, paths = posixpath.join(self._base, ""), []
+    def _paths(self, cells: pa.Array, rows: pa.Array, complain: Complain) -> list[str]:
+        inside, names = posixpath.join(self._base, ""), cells.to_pylist()
         normal = _normal_address if is_remote(inside) else os.path.normpath
-        for number, name in enumerate(names):
-            if "://" in name or "\\" in name:
+        paths = [inside + name for name in names]
+        for number in pc.indices_nonzero(pc.match_substring_regex(cells, _NOT_PLAIN)).to_pylist():
+            if "://" in (name := names[number]) or "\\" in name:
                 name = _respelled(name, inside)
-            paths.append(path := normal(name if name[0] == "/" or "://" in name else inside + name))
-            if not path.startswith(inside):
+            paths[number] = normal(name if name[0] == "/" or "://" in name else inside + name)
+            if not paths[number].startswith(inside):
                 hint = "Pass --root with a folder that holds all of the table's files"
                 complain(rows[number].as_py(), f"names {name}, which is outside {self._base}. {hint}")
         return paths

@@ -16,9 +16,10 @@ class Site(ThreadingHTTPServer):
 
     request_queue_size = 128
 
-    def __init__(self, host="127.0.0.1", latency=0, rate=None):
+    def __init__(self, host="127.0.0.1", latency=0, rate=None, tls=None):
         super().__init__((host, 0), _Handler)
-        self.url = f"http://{host}:{self.server_port}"
+        self.socket = tls.wrap_socket(self.socket, server_side=True) if tls else self.socket
+        self.url = f"{'https' if tls else 'http'}://{host}:{self.server_port}"
         self.latency, self.rate = latency, rate
         self.routes, self.log = {}, []
         self.lock, self.open, self.most_open = threading.Lock(), 0, 0

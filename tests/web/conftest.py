@@ -38,11 +38,12 @@ def clips(videos):
 
 @pytest.fixture(scope="session")
 def streams(tmp_path_factory, clips):
-    """The first clip as HLS, and as picture and sound apart. `tall.mp4` stands for a larger format."""
+    """The first clip as HLS, as DASH, and as picture and sound apart. `tall.mp4` stands for a larger format."""
     folder = tmp_path_factory.mktemp("streams")
     hls = ["-c", "copy", "-hls_time", "1", "-hls_playlist_type", "vod", "index.m3u8"]
     apart = ["-an", "-c", "copy", "picture.mp4", "-vn", "-c", "copy", "sound.m4a"]
-    subprocess.run(["ffmpeg", "-v", "error", "-i", clips[0], *hls, *apart], cwd=folder, check=True)
+    dash = ["-c", "copy", "-seg_duration", "1", "-init_seg_name", "d$RepresentationID$.m4s", "dash.mpd"]
+    subprocess.run(["ffmpeg", "-v", "error", "-i", clips[0], *hls, *dash, *apart], cwd=folder, check=True)
     render(folder / "tall.mp4", (1,), size=(320, 192))
     return folder
 

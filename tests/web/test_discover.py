@@ -127,12 +127,13 @@ def test_another_file_is_not_overwritten(reelset, tmp_path):
     assert "exists" in reelset("discover", numbered(tmp_path, 1), "-o", tmp_path / "mine.parquet", ok=False)
 
 
-def test_two_ranks_write_the_table_of_one(reelset, tmp_path):
+def test_two_ranks_write_the_table_of_one(reelset, tmp_path, monkeypatch):
     wats = numbered(tmp_path / "in", 8)
     command = [sys.executable, "-m", "reelset.cli", "discover", wats, "-o", tmp_path / "two.parquet"]
     launch = [{"LOCAL_RANK": str(rank), "LOCAL_WORLD_SIZE": "2"} for rank in range(2)]
     ranks = [subprocess.Popen(command, env=os.environ | each, stdout=subprocess.PIPE, text=True) for each in launch]
     assert [(bool(rank.communicate()[0]), rank.returncode) for rank in ranks] == [(True, 0), (False, 0)]
+    monkeypatch.setattr("reelset.builder.discovery.stage._BATCH", 3)  # a video's links then span batches
     reelset("discover", wats, "-o", tmp_path / "one.parquet")
     assert pq.read_table(tmp_path / "two.parquet").equals(pq.read_table(tmp_path / "one.parquet"))
 

@@ -2,6 +2,8 @@
 
 import base64
 import json
+import ssl
+import subprocess
 
 import pyarrow.parquet as pq
 import pytest
@@ -9,6 +11,7 @@ from datasets import load_dataset
 
 from support.render import frames_of
 from support.rows import check_rows, contents, rows
+from support.site import running_site
 
 TIMES = [number / 25 for number in range(100)]
 VTT = "WEBVTT\n\n00:00.100 --> 00:01.000\n<b>First</b> &amp; early\n\n00:03.000 --> 00:03.500\nLate\n"
@@ -32,16 +35,42 @@ def test_links_give_the_rows_of_the_files_and_leave_no_download(build, site, cli
     assert site.log == []
 
 
-def test_a_page_and_an_hls_stream(build, site, clips, streams):
-    for file in streams.glob("index*"):
+def test_a_page_and_streams(build, site, clips, streams):
+    for file in streams.iterdir():
         site.add(f"/hls/{file.name}", file)
     site.add("/two.mp4", clips[1])
     page = site.add("/post", '<!doctype html><title>My trip</title><video src="two.mp4"></video>')
-    out, _ = build(page, f"{site.url}/hls/index.m3u8")
+    out, _ = build(page, f"{site.url}/hls/index.m3u8", f"{site.url}/hls/dash.mpd")
     first, second = rows(out, "video", page)
     assert first["meta_title"].startswith("My trip")
     assert (first["end"], second["end"]) == pytest.approx((2.4, 4.4), abs=0.01)
-    assert [row["frames"] for row in rows(out, "video", f"{site.url}/hls/index.m3u8")] == [60, 40]
+    for name in ("index.m3u8", "dash.mpd"):
+        found = [(row["frames"], row["has_audio"]) for row in rows(out, "video", f"{site.url}/hls/{name}")]
+        assert found == [(60, True), (40, True)]
+
+
+def test_https_checks_certificates(download, clips, tmp_path):
+    certificate = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1", "-nodes"]
+    files = ["-subj", "/CN=test", "-keyout", tmp_path / "key", "-out", tmp_path / "cert"]
+    subprocess.run([*certificate, *files], check=True, capture_output=True)
+    (tls := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)).load_cert_chain(tmp_path / "cert", tmp_path / "key")
+    with running_site(tls=tls) as site:
+        url = site.add("/a.mp4", clips[0])
+        causes, printed = download(url, "--set", "download.attempts=1", ok=False)
+        assert causes == {"a.mp4": "unreachable"}
+        assert "certificate" in printed
+        assert download(url, "--retry-failed", "--yt-dlp", "--no-check-certificates")[0] == {}
+    assert next(tmp_path.glob("kept/videos/*/*.mp4")).read_bytes() == clips[0].read_bytes()
+
+
+def test_a_proxy_is_used_and_opens_no_private_address(download, site, clips, table):
+    with running_site(host="127.0.0.2") as origin:
+        site.add(url := f"{origin.url}/a.mp4", clips[0])
+        proxy = ["--yt-dlp", f"--proxy {site.url}"]
+        assert download(table(url), *proxy, private=False, ok=False)[0] == {"a.mp4": "private address"}
+        assert site.log == []
+        assert download(url, *proxy, to="typed", private=False)[0] == {}
+    assert origin.log == []
 
 
 def test_a_platform_gives_ids_metadata_subtitles_and_no_needless_pixels(build, site, looptube, streams, table):
@@ -80,6 +109,7 @@ def test_spans_of_one_video_make_one_download_and_keep_their_own_cells(build, si
     for config in ("video", "audio"):
         found = [(row["start"], row["end"], row["meta_label"], row["meta_votes"]) for row in rows(out, config)]
         assert found == [(0.4, 1.6, "dog", 3), (2, 3.2, "cat", None)]
+    assert all(row["motion"] > 0 and row["brightness"] > 0 for row in rows(out, "video"))
     assert len(frames_of(rows(out, "video")[0]["video"]["bytes"])) == 30
     assert all(row["meta_label"] == ("dog" if row["time"] < 1.6 else "cat") for row in rows(out, "audio-image-text"))
 
