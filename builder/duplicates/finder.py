@@ -7,6 +7,7 @@ from functools import lru_cache
 from reelset.builder.duplicates.hashes import Hashes, hashes_of
 from reelset.builder.duplicates.library import Copy, Library
 from reelset.builder.duplicates.lookalikes import Lookalikes
+from reelset.builder.duplicates.rows import seconds
 from reelset.builder.duplicates.signature import Signature
 from reelset.builder.duplicates.store import Store
 
@@ -39,9 +40,11 @@ class Finder:
         """What a new video repeats, and the hashes by which later ones can find it."""
         copies, hashes = self._search(video_id)
         copies += self._found.pop(video_id, ())
-        return copies + self._lookalikes.find(
-            video_id, self._stills.get(video_id), {each.of for each in copies}
-        ), hashes
+        for alike in self._lookalikes.find(video_id, self._stills.get(video_id)):
+            start, end = alike.stretch[:2]
+            if seconds([copy.stretch for copy in copies if copy.of == alike.of], start, end) < end - start - 1:
+                copies.append(alike)
+        return copies, hashes
 
     def admit(self, video_id: str, hashes: Hashes) -> None:
         self._library.add(video_id, hashes)

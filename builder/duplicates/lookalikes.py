@@ -5,7 +5,7 @@ picture moves.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -51,8 +51,7 @@ class Lookalikes:
             index.add(vector[None])
         owners += [(video_id, step) for step in steps.tolist()]
 
-    def find(self, video_id: str, stills: bytes | None, known: Collection[str]) -> list[Copy]:
-        """What a video repeats of others than the `known` ones."""
+    def find(self, video_id: str, stills: bytes | None) -> list[Copy]:
         if not stills:
             return []
         steps, vectors = _parsed(stills)
@@ -64,7 +63,7 @@ class Lookalikes:
         for place, column in np.argwhere((cosines >= ALIKE) & (numbers >= 0)).tolist():
             other, step = owners[numbers[place, column]]
             pairs[other].append((int(steps[place]), step))
-        likeliest = sorted(pairs.keys() - known, key=lambda other: (-len(pairs[other]), other))[:_NEIGHBOURS]
+        likeliest = sorted(pairs, key=lambda other: (-len(pairs[other]), other))[:_NEIGHBOURS]
         return [copy for other in likeliest for copy in self._copies(video_id, other, np.array(pairs[other]))]
 
     def _copies(self, video_id: str, other: str, pairs: np.ndarray) -> list[Copy]:

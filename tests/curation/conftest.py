@@ -29,7 +29,12 @@ def heads(tmp_path_factory):
 def film_set(films, tmp_path_factory):
     """`films` built, in several shards for each config. Do not change it."""
     folder = tmp_path_factory.mktemp("film-set") / "dataset"
-    build([films / "many", films / "few"], folder, captions=False, settings={"pack.shard_mb": 0.6})
+    build(
+        [films / "many", films / "few"],
+        folder,
+        captions=False,
+        settings={"pack.shard_mb": 0.6, "extract.filters.min_sharpness": None},
+    )
     return folder
 
 

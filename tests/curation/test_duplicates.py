@@ -23,6 +23,7 @@ COPIES = {
     "muted.mp4": {"sound": None, "start": 1.11, "seconds": 8},
     "sound.m4a": {"codec": None, "start": 1.62, "seconds": 8},
 }
+SOFT = {"extract.filters.min_sharpness": None}  # footage this small lies near the limit
 
 
 @pytest.fixture(scope="module")
@@ -110,13 +111,13 @@ def test_moments_of_one_talking_head_are_no_copies(heads, reelset, tmp_path):
 
 
 def test_a_muted_video_does_not_stand_in_for_sound(tmp_path):
-    build(shoot(tmp_path / "muted.mp4", 9, sound=None), out := tmp_path / "out", captions=False)
+    build(shoot(tmp_path / "muted.mp4", 9, sound=None), out := tmp_path / "out", captions=False, settings=SOFT)
     build(shoot(tmp_path / "heard.mp4", 9), out, captions=False)
     assert {config for config, _ in ids(out, "heard.mp4")} == {"audio-image-text", "video", "audio"}
 
 
 def test_a_file_that_was_encoded_again_is_no_copy_of_its_former_self(tmp_path):
-    build(shoot(tmp_path / "a.mp4", 9), out := tmp_path / "out", captions=False)
+    build(shoot(tmp_path / "a.mp4", 9), out := tmp_path / "out", captions=False, settings=SOFT)
     before = ids(out)
     build(shoot(tmp_path / "a.mp4", 9, crf=24), out, captions=False)
     assert len(ids(out)) == len(before) and not ids(out) & before
@@ -126,7 +127,7 @@ def test_frames_alone_are_compared_by_their_keyframes(tmp_path):
     shoot(tmp_path / "in" / "a.mp4", 9, 16)
     shoot(tmp_path / "in" / "b.mp4", 9, 16, size=(160, 90), crf=28)
     shoot(tmp_path / "in" / "c.mp4", 10, 16)
-    build(tmp_path / "in", tmp_path / "out", captions=False, configs=["frame"])
+    build(tmp_path / "in", tmp_path / "out", captions=False, configs=["frame"], settings=SOFT)
     assert sources(tmp_path / "out").keys() == {"a.mp4", "c.mp4"}
 
 

@@ -62,6 +62,7 @@ def test_a_commit_that_stops_at_any_move_ends_the_same(tmp_path, monkeypatch):
         assert finish(folder) == expected
 
 
-def test_a_missing_embedding_model_is_named(films, reelset, tmp_path):
+def test_a_missing_embedding_model_is_refused_before_extraction(films, reelset, tmp_path):
     settings = ["--set", "pack.duplicates.by=embeddings", "--set", f"pack.duplicates.model={tmp_path}/none"]
     assert "no model folder" in reelset("build", films, "-o", tmp_path / "out", "--no-captions", *settings, ok=False)
+    assert not (tmp_path / "out" / ".reelset" / "parts").exists()
