@@ -89,7 +89,8 @@ def shoot(
         if codec:
             options = {"crf": str(crf), "preset": "veryfast"} if codec == "libx264" else {"b": "400k"}
             video = container.add_stream(codec, fps, options)
-            video.width, video.height, video.thread_count = size[0], size[1] + 2 * bars, 1
+            coder = video.codec_context
+            coder.width, coder.height, coder.thread_count = size[0], size[1] + 2 * bars, 1
         if sound:
             audio = container.add_stream(sound, 16_000, layout="mono")
         for number in range(round(seconds * fps) if codec else 0):
