@@ -69,7 +69,7 @@ def clip(data: bytes, count: int, longer_side: int | None) -> Clip:
 
 def sound(data: bytes, rate: int = SAMPLE_RATE) -> np.ndarray:
     """Mono float samples of a sound or a clip. A clip without sound has none."""
-    resampler = av.AudioResampler("s16", "mono", rate)  # FFmpeg normalises a downmix only to integers
+    resampler = av.AudioResampler("s16", "mono", rate, threads=1)  # FFmpeg normalises a downmix only to integers
     parts = [np.zeros(0, np.int16)]
     try:
         with av.open(io.BytesIO(data), "r") as container:

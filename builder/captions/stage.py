@@ -14,13 +14,13 @@ from reelset.builder.captions.settings import Captioner, CaptionSettings
 from reelset.builder.captions.spec import Spec
 from reelset.builder.captions.summary import CaptionSummary, ColumnSummary
 from reelset.builder.folder import Folder
+from reelset.builder.pack.checks import chosen_configs
 from reelset.builder.pack.stage import pack
 from reelset.builder.progress import Progress, silent
 from reelset.builder.recipe import Changes, Recipe
 from reelset.builder.runner.rank import Rank
-from reelset.loaders.columns import CONFIGS, Config
-from reelset.loaders.errors import ReelsetError, nearest
-from reelset.loaders.manifest import Manifest
+from reelset.loaders.columns import Config
+from reelset.loaders.errors import ReelsetError
 
 __all__ = ["CaptionSummary", "caption", "check_captioners", "run_captions"]
 
@@ -44,7 +44,7 @@ def caption(
     """
     dataset = Folder(folder)
     manifest = dataset.manifest()
-    chosen = _configs(manifest, configs)
+    chosen = chosen_configs(manifest, configs)
     stored = _public(Recipe.model_validate(manifest.recipe))
     flags = {"model": model, "server": server, "prompt": prompt, "trust_remote_code": trust_remote_code or None}
     given = {key: value for key, value in flags.items() if value is not None}
@@ -112,16 +112,6 @@ def _plan(columns: Iterable[Column], settings: CaptionSettings) -> list[tuple[Co
         plan.append((column, spec))
     models = [spec.model for _, spec in plan]
     return sorted(plan, key=lambda entry: (entry[1].task == "fusion", models.index(entry[1].model)))
-
-
-def _configs(manifest: Manifest, names: Sequence[str] | None) -> list[Config]:
-    present = manifest.configs_with_rows()
-    for name in names or ():
-        if name not in CONFIGS:
-            raise ReelsetError(f"There is no config {name!r}. Did you mean {nearest(name, CONFIGS)!r}?")
-        if name not in present:
-            raise ReelsetError(f"This dataset has no rows of {name}. It has: {', '.join(present) or 'none'}.")
-    return [config for config in present if not names or config in names]
 
 
 def _for_each(configs: Sequence[Config], keys: Mapping[str, Any]) -> dict[str, Any]:
