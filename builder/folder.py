@@ -26,7 +26,7 @@ class Folder:
         self.is_remote = bool(re.match(r"[a-z][a-z0-9]+://", str(path)))
         if self.is_remote:
             cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser().absolute()
-            self.work = cache / "reelset" / hashlib.sha256(str(path).rstrip("/").encode()).hexdigest()[:16]
+            self.work = cache / "reelset" / hashlib.sha256(str(path).rstrip("/").encode()).hexdigest()[:16] / WORK
             self.path = cast(Path, StorePath.open_url(str(path), self.work / "copies"))
             self.shared = self.path / WORK
         else:

@@ -53,6 +53,8 @@ def sections(
         "recipe": as_yaml(manifest.recipe, compact=True),
         "derived": manifest.derived and as_yaml(manifest.derived, compact=True),
         "dropped": dropped and markdown.table(["Config", "Reason", "Rows"], dropped),
+        "decontaminated": manifest.decontaminated
+        and markdown.table(["Benchmark", "Videos"], list(manifest.decontaminated.items())),
         "lost": _lost(manifest),
         "sources": sources,
         "collections": markdown.table(["Collection", "Videos"], sources.collections),

@@ -1,5 +1,6 @@
 """Files that are read by byte ranges, wherever they lie."""
 
+import os
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -20,7 +21,7 @@ class Ranges(Protocol):
 
 class LocalFile:
     def __init__(self, path: Path) -> None:
-        self._file = pa.OSFile(str(path))
+        self._file = pa.OSFile(os.fspath(path))
         self.size: int = self._file.size()
 
     def fetch(self, spans: Sequence[Span]) -> list[bytes]:

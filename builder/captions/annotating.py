@@ -50,7 +50,7 @@ def unfinished(manifest: Manifest, job: Job) -> list[Shard]:
 
 def annotate(folder: Folder, rank: Rank, job: Job, progress: Progress) -> Outcome:
     """Give every row that lacks the job's values one try, and leave the notes for the next `pack`."""
-    rounds = folder.work / "annotate" / f"{job.config}.{job.column}.{job.annotator.signature}"
+    rounds = folder.shared / "annotate" / f"{job.config}.{job.column}.{job.annotator.signature}"
     number = sum(Board(rounds / name, rank).result("notes").exists() for name in names(rounds))
     manifest = pack(folder, rank)  # after choosing the round, so that the notes of all earlier ones are in
     if not unfinished(manifest, job):

@@ -27,11 +27,11 @@ def is_embedded(folder: Folder, task: str) -> bool:
 
 def embeddings_of(folder: Folder, task: str) -> Path:
     """The folder with one file for each of a task's videos that has stills."""
-    return folder.work / "embeddings" / "done" / task / _FILES
+    return folder.shared / "embeddings" / "done" / task / _FILES
 
 
 def embed(folder: Folder, rank: Rank, tasks: list[str], model: str, progress: Progress) -> None:
-    board = Board(folder.work / "embeddings", rank)
+    board = Board(folder.shared / "embeddings", rank)
     done = len(board.done().intersection(tasks))
 
     @cache

@@ -17,6 +17,7 @@ from reelset.builder.sources.cells import Extras
 from reelset.loaders.columns import Columns
 from reelset.loaders.errors import ReelsetError
 
+_MOST_THREADS = 8  # beyond these the consumers cannot keep up with the decoder
 _ATTEMPTS = 2  # a worker may be killed for what its neighbours use, so a source gets a second one
 
 
@@ -29,6 +30,7 @@ class Job:
     kind: int
     extras: Extras
     scratch: Path | None = None  # holds its download, until it has an outcome
+    sharers: int = sys.maxsize  # tasks that the cores are shared with; fewer than workers leave it threads
     deaths: int = 0
     share: float = 0
 
@@ -117,8 +119,9 @@ class Pool:
         if worker not in self._workers:
             self._workers.append(worker)
         worker.job, worker.silence = job, 0
+        threads = 1 if job.deaths else max(1, min(self._size // job.sharers, _MOST_THREADS))
         try:
-            worker.pipe.send((job.path, job.outcome, job.folder, self._settings, self._limits, job.extras))
+            worker.pipe.send((job.path, job.outcome, job.folder, self._settings, self._limits, job.extras, threads))
         except OSError:  # it has just died, which `finished` will see
             return
 

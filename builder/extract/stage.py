@@ -13,7 +13,7 @@ from reelset.builder.folder import Folder
 from reelset.builder.progress import Progress
 from reelset.builder.recipe import Recipe
 from reelset.builder.runner.board import POLL_SECONDS, Board
-from reelset.builder.runner.files import names, remove, sync
+from reelset.builder.runner.files import names, remove, send, sync
 from reelset.builder.runner.rank import Rank
 from reelset.builder.sources.plans import Plans
 from reelset.builder.sources.rows import Kind
@@ -92,7 +92,7 @@ class _Work:
                 recount = time.monotonic() + _RECOUNT_SECONDS
         if self._stopped and not self._board.done().issuperset(self._weights):
             for task in self._held:
-                self._board._release(task)
+                self._board.release(task)
             return self._stopped
         progress(self._pool.stage, total, total, unit)
         return None
@@ -108,7 +108,9 @@ class _Work:
         """Give each idle worker and connection a source. False once no more will come."""
         while True:
             if self._ready and self._pool.has_room:
-                self._pool.start(self._ready.popleft())
+                job = self._ready.popleft()
+                job.sharers = len(self._weights)
+                self._pool.start(job)
             elif self._stopped:
                 return bool(self._ready)
             elif not self._wants_more():
@@ -144,7 +146,7 @@ class _Work:
         self.fetcher.start(job)
 
     def _take(self, task: str) -> None:
-        parts = self._folder.parts / task
+        parts = self._folder.work / self._folder.parts.name / task
         parts.mkdir(parents=True, exist_ok=True)
         sources, outcomes = self._plans.sources(task), journalled(self._folder, task)
         self._held[task] = _Task(outcomes, len(sources))
@@ -167,9 +169,21 @@ class _Work:
             self._stopped = self._stopped or self._watch.verdict(job.outcome)
         self._held[job.task].outcomes[job.outcome.index] = job.outcome
         self._done += self._weight(job.outcome)
-        if not self._commit_if_whole(job.task):
+        if self._folder.is_remote:
+            self._hand_in(job)
+        if not (self._commit_if_whole(job.task) or self._folder.is_remote):
             with (job.folder / f"{self._rank.name}.journal").open("a") as journal:
                 journal.write(job.outcome.line())
+
+    def _hand_in(self, job: Job) -> None:
+        """Move a source's parts to the store. Nothing can be appended there, so it gets a journal of its own."""
+        index, target = job.outcome.index, self._folder.parts / job.task
+        for part in job.outcome.parts:
+            send(job.folder / part, target / part)
+        (target / f"{self._rank.name}.{index}.journal").write_bytes(job.outcome.line().encode())
+        (job.folder / f"{index}.checkpoint").unlink(missing_ok=True)  # before the parts that it names
+        for file in job.folder.glob(f"{index}.*"):
+            file.unlink(missing_ok=True)
 
     def _commit_if_whole(self, task: str) -> bool:
         held = self._held[task]

@@ -8,6 +8,7 @@ import time
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,7 @@ from reelset.builder.extract.sounds import Windows
 from reelset.builder.filters.examples import Examples
 from reelset.builder.media.clock import SECOND
 from reelset.builder.media.picture import Picture
-from reelset.builder.media.reader import Reader
+from reelset.builder.media.reader import NeedsOneThread, Reader
 from reelset.builder.media.sound import Sound, Style
 from reelset.builder.media.source import Source
 from reelset.builder.runner.files import replacing
@@ -51,12 +52,29 @@ def extract_video(
     limits: Limits,
     pulse: Pulse,
     given: Given | None = None,
+    threads: int = 1,
 ) -> None:
-    """Write a file's rows as parts into a folder, and fill in the outcome."""
+    """Write a file's rows as parts into a folder, and fill in the outcome. Decoder threads change no row."""
     _check_file(path)
-    given = given or Given()
+    extract = partial(_extract, path, outcome, folder, settings, limits, pulse, given or Given())
+    try:
+        extract(threads)
+    except NeedsOneThread:
+        extract(1)
+
+
+def _extract(
+    path: str,
+    outcome: Outcome,
+    folder: Path,
+    settings: ExtractSettings,
+    limits: Limits,
+    pulse: Pulse,
+    given: Given,
+    threads: int,
+) -> None:
     with ExitStack() as stack:
-        source = stack.enter_context(Source(path, limits, pulse))
+        source = stack.enter_context(Source(path, limits, pulse, threads))
         reader = Reader(source, source.picture) if source.picture else None
         middle = (source.picture.start + source.picture.end) // 2 - source.origin if source.picture else 0
         parts = stack.enter_context(PartWriter(folder, str(outcome.index)))
@@ -175,11 +193,12 @@ class _Checkpoints:
     def __init__(self, path: Path, video: Video, outcome: Outcome, seconds: float) -> None:
         self._path, self._video, self._outcome, self._seconds = path, video, outcome, seconds
         self._due = time.monotonic() + seconds
+        self._of = [video.id, video.source.duration, video.settings.model_dump_json()]
 
     def restore(self) -> tuple[int, Any] | None:
         """The time to be fed from, and the cut detector's state there."""
         saved = json.loads(self._path.read_bytes()) if self._path.exists() else None
-        if saved is None or saved["video_id"] != self._video.id:
+        if saved is None or saved["of"] != self._of:
             return None
         for consumer, state in zip(self._video.consumers, saved["states"], strict=True):
             consumer.restore(state)
@@ -196,7 +215,7 @@ class _Checkpoints:
         earliest = min((mark for mark in marks if mark), key=lambda mark: mark.time)
         self._outcome.parts += video.parts.close()
         saved = {
-            "video_id": video.id,
+            "of": self._of,
             "time": earliest.time,
             "detector": earliest.detector,
             "states": [consumer.state() for consumer in video.consumers],

@@ -54,6 +54,7 @@ def _attempt(
     settings: ExtractSettings,
     limits: Limits,
     extras: Extras,
+    threads: int,
 ) -> object:
     began = time.monotonic()
     try:
@@ -63,7 +64,7 @@ def _attempt(
             rebuild_video(path, outcome, folder, settings, limits, _Reporter(rank), extras)
         else:
             extras.describe(outcome)
-            extract_video(path, outcome, folder, settings, limits, _Reporter(rank), extras.for_extraction())
+            extract_video(path, outcome, folder, settings, limits, _Reporter(rank), extras.for_extraction(), threads)
     except OutputError as error:
         return error.args[0]
     except Exception as error:  # recorded under its own name, so that one source never stops the run

@@ -2,7 +2,8 @@
 
 from bisect import bisect_left
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing
 from fractions import Fraction
 from itertools import chain, groupby
 from typing import Any
@@ -55,11 +56,10 @@ class Reader:
         key = bisect_left(track.key_times, needed_from + self._source.origin) - 2
         first = track.key_serials[key] if key > 0 and self._can_skip else 0
         stream = self._source.reopen(track)
-        with stream.container:
-            packets = (coded for coded in self._packets(stream) if coded.serial >= first)
-            decoder = self._decoder(stream)
-            read = self._threaded if self._source.threads > 1 and not self._source.has_holes else self._survive
-            yield from _deinterlaced(read(decoder, packets))
+        packets = (coded for coded in self._packets(stream) if coded.serial >= first)
+        read = self._threaded if self._source.threads > 1 and not self._source.has_holes else self._survive
+        with stream.container, closing(read(self._decoder(stream), packets)) as pictures:
+            yield from _deinterlaced(pictures)
 
     def keyframes(self, needed_from: int = 0) -> Iterator[Picture]:
         """The key pictures that `pictures` gives, decoding no others unless they are needed."""
@@ -110,7 +110,7 @@ class Reader:
             if frames and (picture := self._picture(decoder, frames[0], coded)).key:
                 yield picture
 
-    def _threaded(self, decoder: Any, packets: Iterator[Coded]) -> Iterator[Picture]:
+    def _threaded(self, decoder: Any, packets: Iterator[Coded]) -> Generator[Picture]:
         """The same pictures as `_survive` gives, for as long as there is no damage."""
         decoder.thread_type, decoder.thread_count = "AUTO", self._source.threads
         try:
@@ -124,7 +124,7 @@ class Reader:
         finally:
             decoder.flush_buffers()  # parks its threads: one that logs while the decoder is freed would deadlock
 
-    def _survive(self, decoder: Any, packets: Iterator[Coded]) -> Iterator[Picture]:
+    def _survive(self, decoder: Any, packets: Iterator[Coded]) -> Generator[Picture]:
         """Decode, and after damage start afresh at the next keyframe."""
         again: list[Coded] = []
         shown_until = -SECOND

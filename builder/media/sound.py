@@ -167,6 +167,12 @@ class Sound:
 
     def _spill(self, fifo: av.AudioFifo) -> None:
         if fifo.samples and (frame := fifo.read()):
+            if frame.layout.name.endswith(" channels"):  # unnamed, as in plain WAV: the resampler fails on these
+                named = av.AudioFrame(frame.format.name, f"{frame.layout.nb_channels}c", frame.samples)
+                for ours, theirs in zip(named.planes, frame.planes, strict=True):
+                    size = min(ours.buffer_size, theirs.buffer_size)
+                    ours.update(bytes(theirs)[:size].ljust(ours.buffer_size, b"\0"))
+                named.sample_rate, frame = frame.sample_rate, named
             for tape in self._tapes.values():
                 tape.record(frame)
 

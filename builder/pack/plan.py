@@ -91,7 +91,7 @@ def plan_round(folder: Folder, recipe: Recipe | None, draft: Path, progress: Pro
         manifest.sources.copies = len(rowless - turnover.gone) + sum(not each.has_rows for each in decisions.values())
     notes = _attach_notes(folder, manifest, layout)
 
-    spent = [str(file.relative_to(folder.work)) for file in (*removals, *notes)]
+    spent = [str(file.relative_to(folder.shared)) for file in (*removals, *notes)]
     planned = Round(manifest=manifest, jobs=list(layout.jobs.values()), spent=spent)
     (draft / ROUND).write_text(planned.model_dump_json(), encoding="utf-8")
     (draft / TASKS).write_text(json.dumps(tasks))
@@ -185,7 +185,7 @@ def _attach_notes(folder: Folder, manifest: Manifest, layout: Layout) -> list[Pa
         if (shard := shards.get(name)) and files:  # the notes of a shard that is gone are simply spent
             if len(layout.jobs) >= ROUND_SHARDS and shard.path not in layout.jobs:
                 continue
-            layout.rewrite(shard.path).notes = [str(file.relative_to(folder.work)) for file in files]
+            layout.rewrite(shard.path).notes = [str(file.relative_to(folder.shared)) for file in files]
             for note in map(read_note, files):
                 manifest.configs[shard.config].columns.setdefault(note.column, note.type)
                 manifest.annotators[note.annotator.signature] = note.annotator

@@ -106,7 +106,7 @@ def _new_rows(folder: Folder, job: ShardJob) -> Iterator[Row]:
 class _Notes:
     def __init__(self, folder: Folder, job: ShardJob) -> None:
         held = {column: filled.by for column, filled in job.old.filled.items()} if job.old else {}
-        notes = [read_note(folder.work / name) for name in job.notes]
+        notes = [read_note(folder.shared / name) for name in job.notes]
         self._by = held | {note.column: note.annotator.signature for note in notes}
         self._kept = {column for column, by in self._by.items() if held.get(column) == by}
         self._values: dict[str, dict[str, Any]] = {column: {} for column in self._by}

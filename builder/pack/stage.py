@@ -141,7 +141,7 @@ class _Packing:
             remove(self._folder.parts / task)
             remove(embeddings_of(self._folder, task))
         for name in self._round.spent:
-            (self._folder.work / name).unlink(missing_ok=True)
+            (self._folder.shared / name).unlink(missing_ok=True)
         (self._plan / ROUND).unlink(missing_ok=True)
 
 

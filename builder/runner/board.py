@@ -45,7 +45,7 @@ class Board:
                 if not self._lease(task):
                     others.append(task)
                 elif self.result(task).exists():
-                    self._release(task)
+                    self.release(task)
                 else:
                     yield task
             if waiting := others:
@@ -56,7 +56,7 @@ class Board:
         if not any(draft.iterdir()):
             (draft / "done").touch()  # a rename would replace an empty folder
         commit(draft, self.result(task))
-        self._release(task)
+        self.release(task)
 
     def run(self, tasks: Iterable[str], work: Callable[[str, Path], None], threads: int = 1) -> None:
         """Return when all tasks are done, by us or by others. `work` writes a task's result into the given folder."""
@@ -103,6 +103,7 @@ class Board:
                 break
         return False
 
-    def _release(self, task: str) -> None:
+    def release(self, task: str) -> None:
+        """Give up a lease, so that others need not wait for this rank to end."""
         for lease in self._leases.pop(task, ()):
             remove(lease)

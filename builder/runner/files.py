@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from secrets import token_hex
 from tempfile import TemporaryDirectory
+from typing import cast
 
 from reelset.builder.runner.store import StorePath
 
@@ -54,6 +55,11 @@ def commit(draft: Path, target: Path) -> bool:
         remove(draft)
         return False
     return True
+
+
+def send(file: Path, target: Path) -> None:
+    """Copy a local file to a store."""
+    cast(StorePath, target).upload(file)
 
 
 def remove(folder: Path) -> None:

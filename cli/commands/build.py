@@ -3,6 +3,7 @@ from typing import Any
 import click
 
 from reelset.cli import options, source_options
+from reelset.cli.startup import skip_pandas
 
 
 @click.command(cls=options.Command)
@@ -27,6 +28,7 @@ def build(sources: tuple[str, ...], output: str, **choices: Any) -> None:
 
     Run it again to resume, or to add sources. With no SOURCE it only resumes.
     """
+    skip_pandas()
     from reelset.builder import building
     from reelset.builder.runner.launch import cores, local_rank
     from reelset.cli.progress import Display

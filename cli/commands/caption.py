@@ -1,4 +1,3 @@
-from pathlib import Path
 from typing import Any
 
 import click
@@ -7,7 +6,7 @@ from reelset.cli import options
 
 
 @click.command(cls=options.Command)
-@options.dataset
+@options.dataset_or_store
 @options.configs
 @click.option("--model", metavar="NAME", help="A Hub id, a folder, or the name of the server's model.")
 @click.option("--server", metavar="URL", help="An OpenAI-compatible server. Its key is read from OPENAI_API_KEY.")
@@ -15,7 +14,7 @@ from reelset.cli import options
 @click.option("--column", default="text", metavar="NAME", help="Write a further column, and leave `text` alone.")
 @click.option("--trust-remote-code", is_flag=True, help="Run the code that comes with the model.")
 @options.settings
-def caption(folder: Path, **arguments: Any) -> None:
+def caption(folder: str, **arguments: Any) -> None:
     """Caption a dataset, or caption it again with another model.
 
     Only rows that lack text from the chosen model are done, so the same command resumes a run and retries failures.

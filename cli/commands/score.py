@@ -1,4 +1,3 @@
-from pathlib import Path
 from typing import Any
 
 import click
@@ -7,13 +6,13 @@ from reelset.cli import options
 
 
 @click.command(cls=options.Command)
-@options.dataset
+@options.dataset_or_store
 @click.argument("scores", nargs=-1, metavar="[SCORE]...")
 @options.configs
 @click.option("--model", metavar="NAME", help="A Hub id or a folder.")
 @click.option("--label", "labels", multiple=True, help="A classifier's class to score. Several add up.")
 @click.option("--column", metavar="NAME", help="The column to write. Default: picture_text_score and so on.")
-def score(folder: Path, scores: tuple[str, ...], **choices: Any) -> None:
+def score(folder: str, scores: tuple[str, ...], **choices: Any) -> None:
     """Add a model's score to every row, to filter on.
 
     \b

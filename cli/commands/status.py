@@ -1,6 +1,7 @@
 import click
 
 from reelset.cli import options
+from reelset.cli.startup import skip_pandas
 
 
 @click.command()
@@ -9,6 +10,7 @@ from reelset.cli import options
 @options.as_json
 def status(folder: str, everything: bool, as_json: bool) -> None:
     """Show a build's progress, rows and failures."""
+    skip_pandas()
     from reelset.builder import inspection
     from reelset.cli.summary import status_lines
 

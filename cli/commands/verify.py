@@ -3,6 +3,7 @@ import sys
 import click
 
 from reelset.cli import options
+from reelset.cli.startup import skip_pandas
 
 
 @click.command()
@@ -10,6 +11,7 @@ from reelset.cli import options
 @options.as_json
 def verify(folder: str, as_json: bool) -> None:
     """Check a dataset's files against its manifest."""
+    skip_pandas()
     from reelset.builder import inspection
     from reelset.cli.progress import Display
     from reelset.cli.summary import counted

@@ -14,7 +14,7 @@ import pytest
 
 from support.processes import finish, reader_of, running, wait_for
 from support.render import draw, frames_of, number_of, render
-from support.rows import check_rows, image_of, rows
+from support.rows import check_rows, contents, image_of, rows
 
 KINDS = {
     "h264.mp4": {},
@@ -73,6 +73,13 @@ def test_good_rows_stay_and_none_is_smeared(damaged, name, how):
     assert seen >= {*range(94), *([] if how == "cut" else range(180, 240))}
     for row in rows(out, "frame", f"{how}-{name}"):
         assert np.abs(image_of(row) - truth[round((row["time"] - shift) * 25)]).mean() < 6
+
+
+@pytest.mark.parametrize("name", ["zeros-h264.mp4", "noise-hevc.mp4", "noise-av1.mp4", "cut-vp9.webm"])
+def test_a_video_alone_on_several_threads_gives_the_same_rows(reelset, damaged, tmp_path, name):
+    _, out = damaged
+    reelset("build", out.parent / "in" / name, "-o", tmp_path, "--no-captions", "--no-curation", "--workers", 4)
+    assert contents(tmp_path) == [row for row in contents(out) if row[2] == name]
 
 
 def failures(reelset, out):

@@ -3,6 +3,7 @@
 import io
 import random
 import struct
+import wave
 from fractions import Fraction
 from functools import partial
 
@@ -12,7 +13,7 @@ import pytest
 from PIL import Image
 
 from support.remux import join, remux
-from support.render import lateness, number_of, render, sound_of
+from support.render import lateness, number_of, render, signal, sound_of
 from support.rows import check_clip, check_rows, check_sound, image_of, rows, spans
 
 TIMES = [number / 25 for number in range(100)]
@@ -246,6 +247,18 @@ def test_sound_without_a_moving_picture(out, name, ends):
     for row in found:
         check_sound(row["audio"]["bytes"], row["start"])
     assert not rows(out, "video", name)
+
+
+def test_plain_wav_files_whose_channels_have_no_names(build_all):
+    def plain(channels, path):
+        with wave.open(str(path), "wb") as file:
+            file.setparams((channels, 2, 22_050, 0, "NONE", ""))
+            file.writeframes((signal(np.arange(25 * 22_050) / 22_050) * 32767).astype("<i2").repeat(channels).tobytes())
+
+    out = build_all({f"{channels}.wav": partial(plain, channels) for channels in (1, 2, 3, 6)})
+    assert spans(out, "audio") == [(0, 25)] * 4
+    for row in rows(out, "audio"):
+        check_sound(row["audio"]["bytes"], 0, 25)
 
 
 def test_no_drift_after_an_hour_at_ntsc_rate(build_all):
