@@ -1,5 +1,6 @@
 # The public API. Each name is imported when it is first used.
 from .building import build as build
+from .captions.fetching import fetch_models as fetch_models
 from .captions.stage import caption as caption
 from .checkup import doctor as doctor
 from .decontaminating import decontaminate as decontaminate

@@ -3,16 +3,21 @@
 import sys
 
 
+class _NoPandas:
+    def find_spec(self, name: str, *_: object) -> None:
+        if name == "pandas":
+            raise ImportError(name)
+
+
 def skip_pandas() -> None:
     """Keep pyarrow from importing pandas just to ask whether a list is a Series, which takes longer than a small pack.
 
     pyarrow remembers that it found none, and looks again when pandas is really needed.
     """
-    if "pandas" not in sys.modules:
-        import pyarrow as pa
+    import pyarrow as pa
 
-        sys.modules["pandas"] = None  # type: ignore[assignment]
-        try:
-            pa.array([0])
-        finally:
-            del sys.modules["pandas"]
+    sys.meta_path.insert(0, finder := _NoPandas())
+    try:
+        pa.array([0])
+    finally:
+        sys.meta_path.remove(finder)

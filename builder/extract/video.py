@@ -55,7 +55,7 @@ def extract_video(
     threads: int = 1,
 ) -> None:
     """Write a file's rows as parts into a folder, and fill in the outcome. Decoder threads change no row."""
-    _check_file(path)
+    check_file(path)
     extract = partial(_extract, path, outcome, folder, settings, limits, pulse, given or Given())
     try:
         extract(threads)
@@ -78,7 +78,7 @@ def _extract(
         reader = Reader(source, source.picture) if source.picture else None
         middle = (source.picture.start + source.picture.end) // 2 - source.origin if source.picture else 0
         parts = stack.enter_context(PartWriter(folder, str(outcome.index)))
-        sound = _open_sound(source, settings, stack)
+        sound = open_sound(source, settings, stack)
         video_id = given.video_id or fingerprint(path, pulse)
         borders = Borders(reader, middle, settings)
         video = Video(video_id, settings, source, sound, borders, parts, given, outcome.source, _examples(folder))
@@ -123,7 +123,7 @@ def _examples(parts: Path) -> Examples | None:
     return Examples(work) if work.name == ".reelset" else None
 
 
-def _check_file(path: str) -> None:
+def check_file(path: str) -> None:
     info = os.stat(path)
     if stat.S_ISDIR(info.st_mode):
         os.listdir(path)  # a folder is planned only if it could not be listed: this raises the reason
@@ -134,7 +134,7 @@ def _check_file(path: str) -> None:
     open(path, "rb").close()
 
 
-def _open_sound(source: Source, settings: ExtractSettings, stack: ExitStack) -> Sound | None:
+def open_sound(source: Source, settings: ExtractSettings, stack: ExitStack) -> Sound | None:
     if source.sound is None or settings.configs == ("frame",):
         return None
     rates = {"audio-image-text": settings.pairs.sample_rate, "audio": settings.audio.sample_rate}

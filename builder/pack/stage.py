@@ -121,20 +121,20 @@ class _Packing:
 
     def _commit(self) -> None:
         root = self._folder.path
-        _move(self._card / INTERIM_CARD, root / CARD)
+        move(self._card / INTERIM_CARD, root / CARD)
         for shard in (written.shard for written in self._written()):
             staged = self._board.result(Path(shard.path).stem) / SHARD
             if shard.rows:
-                _move(staged, root / shard.path)
+                move(staged, root / shard.path)
             elif staged.exists():
                 (root / shard.path).unlink(missing_ok=True)
                 staged.unlink(missing_ok=True)
         for name in names(self._plan / SIGNATURES):
-            _move(self._plan / SIGNATURES / name, root / SIGNATURES / name)
-        _move(self._plan / SOURCES_TABLE, root / SOURCES_TABLE)
-        _move(self._plan / LEDGER_ROWS, self._folder.ledger / f"{self._number}.parquet")
-        _move(self._card / MANIFEST, root / MANIFEST)
-        _move(self._card / CARD, root / CARD)
+            move(self._plan / SIGNATURES / name, root / SIGNATURES / name)
+        move(self._plan / SOURCES_TABLE, root / SOURCES_TABLE)
+        move(self._plan / LEDGER_ROWS, self._folder.ledger / f"{self._number}.parquet")
+        move(self._card / MANIFEST, root / MANIFEST)
+        move(self._card / CARD, root / CARD)
 
     def _clean(self) -> None:
         for task in json.loads((self._plan / TASKS).read_bytes()):
@@ -145,7 +145,7 @@ class _Packing:
         (self._plan / ROUND).unlink(missing_ok=True)
 
 
-def _move(staged: Path, target: Path) -> None:
+def move(staged: Path, target: Path) -> None:
     if staged.exists():
         target.parent.mkdir(parents=True, exist_ok=True)
         with suppress(FileNotFoundError):

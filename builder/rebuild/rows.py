@@ -15,7 +15,7 @@ from reelset.builder.extract.outcome import Outcome, SourceError
 from reelset.builder.extract.parts import Media, PartWriter
 from reelset.builder.extract.settings import ExtractSettings, Limits
 from reelset.builder.extract.sounds import keep_sound
-from reelset.builder.extract.video import Pulse, _check_file, _open_sound, fingerprint
+from reelset.builder.extract.video import Pulse, check_file, fingerprint, open_sound
 from reelset.builder.media.clock import SECOND, SLACK, rescale, ticks
 from reelset.builder.media.encode import jpeg, wav
 from reelset.builder.media.look import WHOLE
@@ -34,7 +34,7 @@ def rebuild_video(
     path: str, outcome: Outcome, folder: Path, settings: ExtractSettings, limits: Limits, pulse: Pulse, extras: Extras
 ) -> None:
     """The first of `extras.rows` describes the video, and the others are its rows."""
-    _check_file(path)
+    check_file(path)
     known, *rows = extras.rows
     if (extras.facts.video_id or fingerprint(path, pulse)) != known["video_id"]:
         raise SourceError("changed", "it is no longer the video that the rows describe")
@@ -44,7 +44,7 @@ def rebuild_video(
             raise SourceError("changed", f"it lasts {seconds:.1f} s, and lasted {known['duration'] or 0:.1f} s")
         reader = Reader(source, source.picture) if source.picture else None
         middle = (source.picture.start + source.picture.end) // 2 - source.origin if source.picture else 0
-        parts, sound = stack.enter_context(PartWriter(folder, str(outcome.index))), _open_sound(source, settings, stack)
+        parts, sound = stack.enter_context(PartWriter(folder, str(outcome.index))), open_sound(source, settings, stack)
         video = _Remade(known["video_id"], settings, source, sound, Borders(reader, middle, settings), parts, Given())
         video.consumers.append(maker := _Maker(video, reader, [_Row.of(row) for row in rows]))
         due = 0

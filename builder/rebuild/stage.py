@@ -20,7 +20,7 @@ from reelset.builder.extract.stage import work_through
 from reelset.builder.fetch.settings import Access, DownloadSettings
 from reelset.builder.folder import Folder
 from reelset.builder.inspection import Problem
-from reelset.builder.pack.stage import _move
+from reelset.builder.pack.stage import move
 from reelset.builder.progress import Progress, silent
 from reelset.builder.rebuild.twin import Twin
 from reelset.builder.recipe import Changes, Recipe
@@ -181,7 +181,7 @@ class _Shards:
         for result, facts in self._facts(board):
             if (shard := Shard.model_validate(facts["shard"])).rows:
                 shards.append(shard)
-                _move(result / _SHARD, self._path / shard.path)
+                move(result / _SHARD, self._path / shard.path)
                 for video_id in facts["made"]:
                     holders[video_id].append(shard.path)
         if not shards:

@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 
 from reelset.cli import options
+from reelset.cli.startup import skip_pandas
 
 FORMATS = ("parquet", "webdataset", "arrow", "avt", "files")
 
@@ -17,6 +18,7 @@ def export(folder: Path, out: Path, format_: str) -> None:
     parquet, webdataset and arrow give a whole dataset with its card. avt gives numbered zips and CSV tables of the
     audio-image-text rows. files gives plain media files with a metadata.csv.
     """
+    skip_pandas()
     from reelset import builder
     from reelset.cli.progress import Display
 
