@@ -1,5 +1,6 @@
 import json
 import shutil
+from contextlib import contextmanager
 
 import pytest
 
@@ -18,9 +19,9 @@ def lessons(tmp_path_factory):
     return build_lessons(tmp_path_factory.mktemp("lessons"), 20)
 
 
-@pytest.fixture(scope="session")
-def one_thread():
-    """Tiny models gain nothing from more, and spin badly on a busy machine."""
+@contextmanager
+def single_threaded():
+    """Tiny models gain nothing from more threads, which spin badly on a busy machine. Captioners raise the number."""
     import torch
 
     before = torch.get_num_threads()
@@ -29,10 +30,17 @@ def one_thread():
     torch.set_num_threads(before)
 
 
+@pytest.fixture
+def one_thread():
+    with single_threaded():
+        yield
+
+
 @pytest.fixture(scope="session")
-def study(reelset, lessons, tmp_path_factory, one_thread):
+def study(reelset, lessons, tmp_path_factory):
     """Train on the lessons, and return the results with their `folder`."""
 
+    @single_threaded()
     def run(*args, folder=None, samples=3200):
         folder = folder or tmp_path_factory.mktemp("study")
         quick = "--seeds", 1, "--batch-size", 32, "--samples", samples, "--workers", 0

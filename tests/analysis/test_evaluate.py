@@ -22,6 +22,8 @@ from support.lessons import COLOURS, caption, picture
 from support.rows import rows
 from support.synthetic import row, write_dataset
 
+pytestmark = pytest.mark.usefixtures("one_thread")
+
 
 @pytest.fixture(scope="module")
 def evaluate(reelset):

@@ -20,6 +20,8 @@ from reelset.loaders import load
 from reelset.loaders.location import locate
 from support.synthetic import row, write_dataset
 
+pytestmark = pytest.mark.usefixtures("one_thread")
+
 BOTH_WAYS = ("media to text recall@1", "text to media recall@1")
 SHORT = {"seeds": 1, "samples": 384, "batch_size": 32, "warmup_steps": 2, "workers": 0}
 
@@ -101,7 +103,7 @@ def test_two_ranks_have_the_losses_of_one(study, lessons, clip, tmp_path):
         assert two["scores"]["baseline"][test] == scores
 
 
-def test_an_interrupted_run_ends_as_an_undisturbed_one(lessons, tmp_path, one_thread):
+def test_an_interrupted_run_ends_as_an_undisturbed_one(lessons, tmp_path):
     steps = []
 
     def interrupt(stage, done, total, unit):
@@ -118,7 +120,7 @@ def test_an_interrupted_run_ends_as_an_undisturbed_one(lessons, tmp_path, one_th
     assert resumed == train(lessons, tmp_path / "b", **options)
 
 
-def test_sizes_and_seeds_give_intervals_and_a_plot(reelset, lessons, tmp_path, one_thread):
+def test_sizes_and_seeds_give_intervals_and_a_plot(reelset, lessons, tmp_path):
     job = "--seeds", 3, "--sizes", "32,all", "--samples", 96, "--batch-size", 32, "--workers", 0
     assert " ± " in reelset("evaluate", "train", lessons, "-o", tmp_path, *job)
     found = json.loads((tmp_path / "results.json").read_text())
