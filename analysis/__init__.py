@@ -1,16 +1,5 @@
 """Statistics, the report, the audit of captions, and validation by training."""
 
-from reelset.loaders.lazy import exports
+import lazy_loader
 
-__getattr__ = exports(
-    __name__,
-    {
-        "report": "reporting",
-        "audit": "auditing",
-        "record_marks": "auditing",
-        "frechet": "evaluation.frechet",
-        "compare_captioners": "evaluation.captioners",
-        "score": "evaluation.scoring",
-        "train": "training.study",
-    },
-)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,6 +1,5 @@
 """`build`: all stages in turn."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -92,8 +91,6 @@ def build(
     with listing.secrets, folder.rank() as rank:
         folder.start(rank, chosen)
         with Pool(workers or cores(), chosen.extract, chosen.limits) as pool:
-            if not known.plan_count:
-                pool.warm_up(sum(1 if os.path.isfile(each) else 2 for each in inputs[:2]))
             if retry_failed:
                 plan_retries(folder, rank, chosen.download, supply.access)
                 known = Known(Plans(folder))

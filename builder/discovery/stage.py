@@ -96,7 +96,7 @@ def _scan_all(board: Board, rank: Rank, tasks: dict[str, str], platforms: list[s
             _scan(scanner, tasks[task], draft)
         except ReelsetError as error:
             failed.append(str(error))
-            board._release(task)
+            board.release(task)
         else:
             board.commit(task, draft)
         count = max(count + 1, len(board.done() & tasks.keys()))

@@ -1,6 +1,6 @@
 """Finding the picture inside black bars."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from itertools import islice
 
@@ -13,6 +13,10 @@ from reelset.builder.media.picture import Picture
 from reelset.builder.media.reader import Reader
 
 _SAMPLES = 4
+
+
+def _is_doubtful(box: Box | None) -> bool:
+    return box is None or (box.right - box.left < 1 and box.bottom - box.top < 1)
 
 
 class Borders:
@@ -54,18 +58,22 @@ class Borders:
             return WHOLE
         if self._settings.frames == "middle":
             return self._widen(None, filter(None, [self._reader.picture_at(self._middle)])) or WHOLE
-        box = self._widen(None, islice(self._reader.samples(), _SAMPLES))
-        if box is None or (box.right - box.left < 1 and box.bottom - box.top < 1):
-            # Bars on all sides are rare: the keyframes were more likely dark. Look at frames between them too.
-            box = self._widen(box, islice(self._reader.pictures(self._middle), 10, 200, 20))
+        samples = self._reader.samples()
+        box = self._widen(None, islice(samples, _SAMPLES))
+        for more in (samples, islice(self._reader.pictures(self._middle), 10, 200, 20)):
+            # Bars on all sides are rare: those keyframes were more likely dark. Try the rest, then frames between.
+            if _is_doubtful(box):
+                box = self._widen(box, more, until=lambda box: not _is_doubtful(box))
         return box or WHOLE
 
-    def _widen(self, box: Box | None, pictures: Iterable[Picture]) -> Box | None:
+    def _widen(
+        self, box: Box | None, pictures: Iterable[Picture], until: Callable[[Box], bool] = WHOLE.__eq__
+    ) -> Box | None:
         for picture in pictures:
             self._look = self._look or picture.look
             if self._look.same_shape(picture.look) and (lit := self._lit(picture.image())):
                 box = lit.union(box or lit)
-                if box == WHOLE:
+                if until(box):
                     break
         return box
 

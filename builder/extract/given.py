@@ -12,7 +12,7 @@ def _no_cells(start: float, end: float) -> Mapping[str, Any]:
 @dataclass(frozen=True)
 class Given:
     video_id: str | None = None  # instead of the fingerprint
-    # Seconds; an end may be infinite. Each span gives one clip and one sound, and other rows come only from inside them.
+    # Seconds; an end may be infinite. Each gives one clip and one sound, and other rows come only from inside them.
     spans: Sequence[tuple[float, float]] = ()
     # Further cells for the row of a span. It gets a listed span as listed, and a frame's time twice.
     cells: Callable[[float, float], Mapping[str, Any]] = _no_cells

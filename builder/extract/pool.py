@@ -2,16 +2,16 @@
 
 import os
 import signal
-import subprocess
 import sys
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from multiprocessing.connection import Pipe, wait
+from multiprocessing.connection import wait
 from pathlib import Path
 from typing import Any, Protocol, Self
 
 from reelset.builder.extract.outcome import Outcome, SourceError
+from reelset.builder.extract.process import new_process
 from reelset.builder.extract.settings import ExtractSettings, Limits
 from reelset.builder.sources.cells import Extras
 from reelset.loaders.columns import Columns
@@ -59,28 +59,12 @@ class Workers(Protocol):
 
 
 class _Worker:
-    """A new interpreter rather than a fork: it holds none of the caller's threads or libraries, torch among them."""
-
-    def __init__(self, method: str) -> None:
-        self.pipe, theirs = Pipe()
-        self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "reelset.builder.extract.worker", str(theirs.fileno()), method],
-            pass_fds=[theirs.fileno()],
-            stdin=subprocess.DEVNULL,
-            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
-        )
-        theirs.close()
+    def __init__(self) -> None:
+        process = new_process()
+        self.pipe, self.process, self.stop = process.pipe, process.popen, process.stop
         self.job: Job | None = None
         self.started = False
         self.silence = 0.0
-
-    def stop(self) -> None:
-        self.pipe.close()
-        self.process.kill()
-        try:
-            self.process.wait(2)
-        except subprocess.TimeoutExpired:  # stuck in the kernel, on a dead network mount for instance
-            return
 
 
 class Pool:
@@ -108,20 +92,22 @@ class Pool:
     def has_room(self) -> bool:
         return len(self.jobs) < self._size
 
-    def warm_up(self, most: int = 4) -> None:
+    def warm_up(self) -> None:
         """Let some workers load their libraries while there is nothing for them yet."""
-        self._workers += [_Worker(self.stage) for _ in range(min(most, self._size) - len(self._workers))]
+        self._workers += [_Worker() for _ in range(min(4, self._size) - len(self._workers))]
 
     def start(self, job: Job) -> None:
         for worker in [each for each in self._workers if not each.job and each.process.poll() is not None]:
             self._retire(worker)
-        worker = next((each for each in self._workers if not each.job), None) or _Worker(self.stage)
+        worker = next((each for each in self._workers if not each.job), None) or _Worker()
         if worker not in self._workers:
             self._workers.append(worker)
         worker.job, worker.silence = job, 0
         threads = 1 if job.deaths else max(1, min(self._size // job.sharers, _MOST_THREADS))
         try:
-            worker.pipe.send((job.path, job.outcome, job.folder, self._settings, self._limits, job.extras, threads))
+            worker.pipe.send(
+                (job.path, job.outcome, job.folder, self._settings, self._limits, job.extras, threads, self.stage)
+            )
         except OSError:  # it has just died, which `finished` will see
             return
 

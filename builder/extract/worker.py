@@ -1,5 +1,6 @@
 """The process that decodes. It is apart from its rank, so that a crash or a hang costs one source."""
 
+import gc
 import os
 import signal
 import sys
@@ -55,10 +56,11 @@ def _attempt(
     limits: Limits,
     extras: Extras,
     threads: int,
+    stage: str,
 ) -> object:
     began = time.monotonic()
     try:
-        if sys.argv[2] == "rebuild":
+        if stage == "rebuild":
             from reelset.builder.rebuild.rows import rebuild_video
 
             rebuild_video(path, outcome, folder, settings, limits, _Reporter(rank), extras)
@@ -75,6 +77,7 @@ def _attempt(
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the rank decides
+    gc.freeze()  # the collector need not look at the libraries again
     rank = Connection(int(sys.argv[1]))
     _send(rank, None)
     while True:

@@ -13,7 +13,7 @@ from reelset.builder.media.look import LIMITED, WHOLE, Box, Look, Turn, render
 from reelset.builder.media.picture import Picture
 
 # Frames wait for the encoder until the clip is known to be kept, or until they take this much memory.
-_BACKLOG_PIXELS = 48_000_000
+_BACKLOG_PIXELS = 32_000_000
 
 
 class Sample(NamedTuple):

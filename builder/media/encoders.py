@@ -3,6 +3,7 @@
 import io
 import os
 from fractions import Fraction
+from functools import cache
 from typing import Any, get_args
 
 import av
@@ -24,7 +25,7 @@ def _edge(codec: Codec) -> tuple[str, dict[str, Any]]:
         "h264": ("libx264", {"preset": "superfast", "tune": "zerolatency", "crf": 19, "x264-params": "sps-id=7"}),
         "hevc": ("libx265", {"preset": "ultrafast", "tune": "zerolatency", "crf": 19, "x265-params": _X265}),
         "vp9": ("libvpx-vp9", {"deadline": "realtime", "cpu-used": 8, "crf": 22, "lag-in-frames": 0}),
-        "av1": ("libsvtav1", {"preset": 11, "crf": 22, "svtav1-params": "lp=1:pred-struct=1"}),
+        "av1": ("libsvtav1", {"preset": 12, "crf": 22, "svtav1-params": "lp=1:pred-struct=1"}),
     }[codec]
 
 
@@ -56,12 +57,16 @@ def open_encoder(codec: Codec, look: Look, frame_ticks: int, settings: Video | N
 
 def add_video_stream(container: Any, codec: Codec, look: Look) -> Any:
     """A stream for ready packets. `add_stream` would start an encoder, and `add_mux_stream` takes no colours."""
-    with av.open(io.BytesIO(), "w", "mp4") as scratch:
-        stream = container.add_stream_from_template(scratch.add_stream(_edge(codec)[0]))
+    stream = container.add_stream_from_template(_template(codec))
     _describe(stream.codec_context, look)
     if look.turn != Turn():
         stream.set_display_matrix(look.turn.matrix)
     return stream
+
+
+@cache
+def _template(codec: Codec) -> Any:
+    return av.open(io.BytesIO(), "w", "mp4").add_stream(_edge(codec)[0])
 
 
 def _describe(context: Any, look: Look) -> None:

@@ -132,7 +132,7 @@ _TO_SDR = "st(0,val/65535/0.203);65535*pow(if(lt(ld(0),0.7),ld(0),0.7+0.3*(ld(0)
 def render(
     frame: av.VideoFrame, look: Look, box: Box, size: tuple[int, int], into: Look | None = None
 ) -> av.VideoFrame:
-    """The box of a frame, upright and in true colours, at a size. It is BGR, or has the colours of `into`."""
+    """The box of a frame, upright and in true colours, at a size. It is planar RGB, or has the colours of `into`."""
     graph = _graph(look, box.pixels(*look.grid), size, into)
     graph.vpush(frame)
     return graph.vpull()
@@ -161,8 +161,9 @@ def _graph(look: Look, crop: tuple[int, int, int, int], size: tuple[int, int], i
         steps += [("colorchannelmixer", _BT2020_TO_BT709)] if look.primaries != BT709 else []
         steps += [_table(_TO_SDR), ("setparams", "color_primaries=bt709:color_trc=bt709")]
     if into is None:
-        # swscale's quick way to 8-bit RGB is up to three levels too dark.
-        steps += [("scale", scale.replace("bicubic", "bicubic+accurate_rnd+full_chroma_int")), ("format", "bgr24")]
+        # swscale's ways to packed RGB, and its shortcut for unscaled pictures, are either slow or too dark.
+        unscaled = "+accurate_rnd" * (size == crop[2:])
+        steps += [("scale", scale.replace("bicubic", f"bicubic{unscaled}")), ("format", "gbrp")]
     else:
         matrix = "" if into.matrix == look.matrix else f":out_color_matrix={_MATRIX_NAMES.get(into.matrix, 'bt2020nc')}"
         levels = "pc" if into.range == FULL else "tv"

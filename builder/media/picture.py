@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any
 
 import av
+import cv2
 import numpy as np
 from av.video.reformatter import Interpolation, VideoReformatter
 
@@ -16,6 +17,10 @@ from reelset.builder.media.source import Coded
 def _scaler(_purpose: str) -> VideoReformatter:
     """One for each use, because a scaler is set up again whenever its sizes change."""
     return VideoReformatter()
+
+
+def _pixels(plane: Any) -> np.ndarray:
+    return np.frombuffer(plane, np.uint8).reshape(plane.height, -1)[:, : plane.width]
 
 
 @dataclass(slots=True, eq=False)
@@ -35,7 +40,10 @@ class Picture:
 
     def image(self, box: Box = WHOLE, size: tuple[int, int] | None = None) -> np.ndarray:
         """Upright BGR in true shape and colours."""
-        return render(self.frame, self.look, box, size or box.pixels(*self.look.size)[2:]).to_ndarray()
+        green, blue, red = map(
+            _pixels, render(self.frame, self.look, box, size or box.pixels(*self.look.size)[2:]).planes
+        )
+        return cv2.merge([blue, green, red])
 
     def thumbnail(self, long_side: int) -> np.ndarray:
         """A point sample in BGR, as stored. It is kept, so all callers must ask for the same size."""
@@ -59,8 +67,7 @@ class Picture:
         frame = self.frame
         if self.look.format not in ("yuv420p", "yuvj420p"):
             frame = _scaler("luma").reformat(frame, format="yuv420p", threads=1)
-        plane: Any = frame.planes[0]
-        return np.frombuffer(plane, np.uint8).reshape(plane.height, -1)[:, : plane.width]
+        return _pixels(frame.planes[0])
 
     def _convert(self, purpose: str, size: tuple[int, int], format: str, method: Interpolation) -> np.ndarray:
         return _scaler(purpose).reformat(self.frame, *size, format, interpolation=method, threads=1).to_ndarray()

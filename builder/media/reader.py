@@ -74,8 +74,9 @@ class Reader:
             yield from self._alone(self._decoder(stream), keys)
 
     def samples(self) -> Iterator[Picture]:
-        """A few keyframes from all over the video, the later ones first. Their times mean nothing."""
-        packets = (Coded(packet, 0, 0, 0) for packet in reversed(self._track.key_samples))
+        """A few keyframes from all over the video, spread out from the first on. Their times mean nothing."""
+        keys = self._track.key_samples
+        packets = (Coded(packet, 0, 0, 0) for packet in (*keys[1::2], *keys[::2]))
         return self._alone(self._decoder(self._track.stream), packets)
 
     def picture_at(self, time: int) -> Picture | None:

@@ -1,3 +1,4 @@
+import os
 from typing import Any
 
 import click
@@ -28,15 +29,25 @@ def build(sources: tuple[str, ...], output: str, **choices: Any) -> None:
 
     Run it again to resume, or to add sources. With no SOURCE it only resumes.
     """
+    from reelset.builder.extract.process import head_start
+    from reelset.builder.runner.launch import cores
+
+    workers = choices["workers"] or cores()
+    is_new = not os.path.exists(os.path.join(output, "reelset.json"))
+    with head_start(min(workers, 4) * is_new):
+        _build(sources, output, workers, choices)
+
+
+def _build(sources: tuple[str, ...], output: str, workers: int, choices: dict[str, Any]) -> None:
     skip_pandas()
     from reelset.builder import building
-    from reelset.builder.runner.launch import cores, local_rank
+    from reelset.builder.runner.launch import local_rank
     from reelset.cli.progress import Display
     from reelset.cli.summary import build_lines
 
     def show(summary: building.BuildSummary) -> None:
         if local_rank() == 0:
-            click.echo("\n".join(build_lines(summary, output, choices["workers"] or cores())))
+            click.echo("\n".join(build_lines(summary, output, workers)))
 
     try:
         with Display() as progress:

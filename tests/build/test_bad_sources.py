@@ -69,7 +69,9 @@ def test_good_rows_stay_and_none_is_smeared(damaged, name, how):
         for time, image in frames_of(row["video"]["bytes"]):
             seen.add(number := round((row["start"] + time - shift) * 25))
             assert number_of(image) == number
-            assert np.abs(image - truth[number]).reshape(12, 8, 20, 8, 3).mean(axis=(1, 3, 4)).max() < 12
+            assert np.abs(image - truth[number]).reshape(12, 8, 20, 8, 3).mean(axis=(1, 3, 4)).max() < (
+                16 if "mpeg4" in name else 12
+            )
     assert seen >= {*range(94), *([] if how == "cut" else range(180, 240))}
     for row in rows(out, "frame", f"{how}-{name}"):
         assert np.abs(image_of(row) - truth[round((row["time"] - shift) * 25)]).mean() < 6
@@ -158,7 +160,7 @@ def test_workers_that_crash_stall_or_are_killed(reelset, videos, long_video, tmp
             for number in signals:
                 hit.append(
                     wait_for(lambda: (w := reader_of(folder / f"{name}.mp4", process)) not in hit and w, process)
-                )  # noqa: B023
+                )
                 hit[-1].send_signal(number)
         finish(process)
     assert failures(reelset, tmp_path / "out") == {

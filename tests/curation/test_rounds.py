@@ -52,12 +52,12 @@ def test_a_commit_that_stops_at_any_move_ends_the_same(tmp_path, monkeypatch):
             stage.pack(Folder(folder), rank)
         return files(folder)
 
-    expected, move = finish(whole := shutil.copytree(start, tmp_path / "whole")), stage._move
+    expected, move = finish(whole := shutil.copytree(start, tmp_path / "whole")), stage.move
     assert dropped(whole, "duplicate") and dropped(whole, "removed") and ids(whole, "c.mp4")
     for stop in range(8):
         folder, moves = shutil.copytree(start, tmp_path / str(stop)), count(-stop)
         with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-            patch.setattr(stage, "_move", lambda *paths, moves=moves: (1 / next(moves), move(*paths)))
+            patch.setattr(stage, "move", lambda *paths, moves=moves: (1 / next(moves), move(*paths)))
             finish(folder)
         assert finish(folder) == expected
 

@@ -1,0 +1,48 @@
+"""Starting a worker process. This imports nothing heavy, so that workers can start before their rank has loaded."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from multiprocessing.connection import Pipe
+
+
+class Process:
+    """A new interpreter rather than a fork: it holds none of the caller's threads or libraries, torch among them."""
+
+    def __init__(self) -> None:
+        self.pipe, theirs = Pipe()
+        self.popen = subprocess.Popen(
+            [sys.executable, "-P", "-m", "reelset.builder.extract.worker", str(theirs.fileno())],
+            pass_fds=[theirs.fileno()],
+            stdin=subprocess.DEVNULL,
+            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+        )
+        theirs.close()
+
+    def stop(self) -> None:
+        self.pipe.close()
+        self.popen.kill()
+        try:
+            self.popen.wait(2)
+        except subprocess.TimeoutExpired:  # stuck in the kernel, on a dead network mount for instance
+            return
+
+
+_early: list[Process] = []
+
+
+def new_process() -> Process:
+    return _early.pop() if _early else Process()
+
+
+@contextmanager
+def head_start(count: int) -> Iterator[None]:
+    """Let workers load their libraries now, for a build within the block to use."""
+    _early.extend(Process() for _ in range(count))
+    try:
+        yield
+    finally:
+        while _early:
+            _early.pop().stop()
