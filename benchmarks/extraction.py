@@ -68,9 +68,7 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         first = build(args.folder, out=scratch / "out", memory=True)
-        print(
-            f"memory: {first.worker_mb:.0f} MB a worker (target: under 500 at 1080p), {first.main_mb:.0f} MB for the rank"
-        )
+        print(f"memory: {first.worker_mb:.0f} MB a worker (target: 500 at 1080p), {first.main_mb:.0f} MB for the rank")
         runs = [(build(args.folder).seconds, floor(args.folder)) for _ in range(args.repeats)]
         ours, limit = (median(times) for times in zip(*runs, strict=True))
         print(f"all four configs: {ours:.2f} s, floor {limit:.2f} s: {ours / limit:.2f}x the floor (target: 1.5x)")

@@ -84,9 +84,7 @@ def plan(scratch, count=10_000_000):
         for step in ("plan", "resume"):
             with get_context("spawn").Pool(1) as pool:
                 seconds, gigabytes = pool.apply(until_first_source, (scratch / f"{kind}.txt", scratch / kind))
-            print(
-                f"{step} {int(count):,} {kind}: {seconds:.0f} s, {gigabytes:.2f} GB (target: 60 s and 2 GB for 10 million)"
-            )
+            print(f"{step} {int(count):,} {kind}: {seconds:.0f} s, {gigabytes:.2f} GB (target: 60 s, 2 GB)")
 
 
 if __name__ == "__main__":

@@ -8,7 +8,6 @@ import time
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import ExitStack
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -56,30 +55,27 @@ def extract_video(
 ) -> None:
     """Write a file's rows as parts into a folder, and fill in the outcome. Decoder threads change no row."""
     check_file(path)
-    extract = partial(_extract, path, outcome, folder, settings, limits, pulse, given or Given())
     try:
-        extract(threads)
+        _extract(Source(path, limits, pulse, threads), outcome, folder, settings, limits, pulse, given or Given())
     except NeedsOneThread:
-        extract(1)
+        extract_video(path, outcome, folder, settings, limits, pulse, given)
 
 
 def _extract(
-    path: str,
+    source: Source,
     outcome: Outcome,
     folder: Path,
     settings: ExtractSettings,
     limits: Limits,
     pulse: Pulse,
     given: Given,
-    threads: int,
 ) -> None:
-    with ExitStack() as stack:
-        source = stack.enter_context(Source(path, limits, pulse, threads))
+    with source, ExitStack() as stack:
         reader = Reader(source, source.picture) if source.picture else None
         middle = (source.picture.start + source.picture.end) // 2 - source.origin if source.picture else 0
         parts = stack.enter_context(PartWriter(folder, str(outcome.index)))
         sound = open_sound(source, settings, stack)
-        video_id = given.video_id or fingerprint(path, pulse)
+        video_id = given.video_id or fingerprint(source.path, pulse)
         borders = Borders(reader, middle, settings)
         video = Video(video_id, settings, source, sound, borders, parts, given, outcome.source, _examples(folder))
         _add_consumers(video, reader)

@@ -30,7 +30,7 @@ class Source:
 
     def __init__(self, path: str, limits: Limits, pulse: Callable[[], None], threads: int = 1) -> None:
         self.max_pixels, self.threads = limits.max_pixels, threads
-        self._path, self._pulse = path, pulse
+        self.path, self._pulse = path, pulse
         with ExitStack() as self._open:
             container, said = open_input(path, limits.max_pixels)
             self._open.enter_context(container)
@@ -53,7 +53,7 @@ class Source:
 
     def reopen(self, track: Track) -> Any:
         """The track's stream in a new container, with a fresh decoder. The caller closes `stream.container`."""
-        stream = open_input(self._path, self.max_pixels)[0].streams[track.stream.index]
+        stream = open_input(self.path, self.max_pixels)[0].streams[track.stream.index]
         stream.codec_context.thread_count = 1
         return stream
 

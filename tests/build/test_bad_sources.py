@@ -156,11 +156,13 @@ def test_workers_that_crash_stall_or_are_killed(reelset, videos, long_video, tmp
     options = "--no-captions", "--workers=1", "--set=limits.stall_seconds=4"
     with running("build", folder, "-o", tmp_path / "out", *options, cwd=tmp_path) as process:
         hit = []
+
+        def new_reader(path):
+            return (worker := reader_of(path, process)) not in hit and worker
+
         for name, signals in blows.items():
             for number in signals:
-                hit.append(
-                    wait_for(lambda: (w := reader_of(folder / f"{name}.mp4", process)) not in hit and w, process)
-                )
+                hit.append(wait_for(partial(new_reader, folder / f"{name}.mp4"), process))
                 hit[-1].send_signal(number)
         finish(process)
     assert failures(reelset, tmp_path / "out") == {

@@ -22,7 +22,8 @@ from datasets import load_dataset
 for config in sys.argv[2:]:
     for streaming in (False, True):
         loaded = load_dataset(sys.argv[1], config, split="train", streaming=streaming)
-        media = sorted(type(cell).__name__ for cell in next(iter(loaded)).values() if type(cell).__module__ != "builtins")
+        kinds = map(type, next(iter(loaded)).values())
+        media = sorted(kind.__name__ for kind in kinds if kind.__module__ != "builtins")
         print(config, len(list(loaded)), *media)
 """
 
