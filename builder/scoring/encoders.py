@@ -26,7 +26,7 @@ def _load(name: str, auto: Any, processor: Any) -> tuple[Any, Any]:
         )
         loaded = model.eval(), processor.from_pretrained(folder, trust_remote_code=False)
     except (OSError, ValueError, ImportError, KeyError, RuntimeError, SafetensorError) as error:
-        raise ReelsetError(f"Cannot load {name}: {str(error).splitlines()[0]}") from None
+        raise ReelsetError(f"Cannot load {name}: {str(error).strip().splitlines()[0]}") from None
     if missing := sorted(report["missing_keys"]):  # transformers fills them with random numbers
         raise ReelsetError(f"{name} is not trained for this job: it has no weights for {missing[0]}.")
     return loaded

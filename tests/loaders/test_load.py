@@ -84,7 +84,9 @@ def test_every_row_is_as_likely_in_a_subset_whatever_its_shard(varied):
 def test_clips_join_their_sounds_across_shards(varied, format, tmp_path):
     sounds = {each["id"]: each for each in varied_rows("audio")}
     expected = [
-        clip | {"audio": sound["audio"], "audio_text": sound["text"], "audio_score": sound["score"]}
+        clip
+        | {"audio": sound["audio"]}
+        | {f"audio_{name}": sound[name] for name in ("text", "score", "loudness", "clipping", "silence")}
         for clip in varied_rows("video")
         if (sound := sounds.get(clip["id"]))
     ]
