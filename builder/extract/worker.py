@@ -86,6 +86,7 @@ def main() -> None:
         except (EOFError, OSError):
             os._exit(0)
         _send(rank, _attempt(rank, *job))
+        gc.collect()  # a video and its consumers refer to each other, and hold frames
 
 
 if __name__ == "__main__":

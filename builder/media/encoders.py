@@ -16,13 +16,14 @@ from reelset.builder.media.look import Look, Turn
 os.environ.setdefault("SVT_LOG", "1")  # SVT-AV1 prints its settings unless told to print errors only
 
 _PRESETS = get_args(Video.model_fields["preset"].annotation)
+_X264_EDGE = "sps-id=7:cabac=1:deblock=0,0"
 _X265 = "log-level=none:pools=none:frame-threads=1:info=0:open-gop=0"
 
 
 def _edge(codec: Codec) -> tuple[str, dict[str, Any]]:
     """Near to lossless, with no frames held back. The H.264 sets get an id that the source's are unlikely to have."""
     return {
-        "h264": ("libx264", {"preset": "superfast", "tune": "zerolatency", "crf": 19, "x264-params": "sps-id=7"}),
+        "h264": ("libx264", {"preset": "ultrafast", "tune": "zerolatency", "crf": 20, "x264-params": _X264_EDGE}),
         "hevc": ("libx265", {"preset": "ultrafast", "tune": "zerolatency", "crf": 19, "x265-params": _X265}),
         "vp9": ("libvpx-vp9", {"deadline": "realtime", "cpu-used": 8, "crf": 22, "lag-in-frames": 0}),
         "av1": ("libsvtav1", {"preset": 12, "crf": 22, "svtav1-params": "lp=1:pred-struct=1"}),
