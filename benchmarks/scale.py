@@ -20,6 +20,7 @@ from reelset.builder import status
 from reelset.builder.runner.launch import cores
 
 sys.path.insert(0, str(HERE.parent / "tests"))
+from support.footage import shoot
 from support.render import render
 
 
@@ -42,12 +43,11 @@ def length(scratch):
 
 
 def tiny(scratch, count=10_000):
-    """The files differ only in padding, so copies are not dropped: each must give its rows."""
-    count, data = int(count), render(scratch / "tiny.mp4", (1.6,), layout="mono").read_bytes()
-    (folder := scratch / "videos").mkdir()
-    for number in range(count):
-        (folder / f"{number}.mp4").write_bytes(data + b"\0\0\0\x10free" + number.to_bytes(8))
-    ours, limit = build(folder, "--set=pack.duplicates.drop=false", out=scratch / "out").seconds, floor(folder)
+    """Each video is 1.6 s of footage and sound of its own, and gives a row of every config."""
+    count, folder = int(count), scratch / "videos"
+    with get_context("fork").Pool(maxtasksperchild=1) as pool:
+        pool.starmap(shoot, [(folder / f"{seed}.mp4", seed, 1.6) for seed in range(count)], chunksize=250)
+    ours, limit = build(folder, out=scratch / "out").seconds, floor(folder)
     extra, found = (ours - limit) / count * 1000, status(scratch / "out")
     print(
         f"{ours:.0f} s, floor {limit:.0f} s: {extra:.1f} ms a video beyond decoding, on {cores()} cores (target: 20 ms)"

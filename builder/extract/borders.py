@@ -16,7 +16,10 @@ _SAMPLES = 4
 
 
 def _is_doubtful(box: Box | None) -> bool:
-    return box is None or (box.right - box.left < 1 and box.bottom - box.top < 1)
+    """Bars on all sides, or uneven ones, are rare. More likely the frames that were looked at are dark."""
+    if box is None or (box.right - box.left < 1 and box.bottom - box.top < 1):
+        return True
+    return max(abs(box.left + box.right - 1), abs(box.top + box.bottom - 1)) > 0.02
 
 
 class Borders:
@@ -61,8 +64,7 @@ class Borders:
         samples = self._reader.samples()
         box = self._widen(None, islice(samples, _SAMPLES))
         for more in (samples, islice(self._reader.pictures(self._middle), 10, 200, 20)):
-            # Bars on all sides are rare: those keyframes were more likely dark. Try the rest, then frames between.
-            if _is_doubtful(box):
+            if _is_doubtful(box):  # try the other keyframes, then frames between them
                 box = self._widen(box, more, until=lambda box: not _is_doubtful(box))
         return box or WHOLE
 

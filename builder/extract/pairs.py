@@ -30,7 +30,7 @@ class Pairs(Consumer):
         self._first: Picture | None = None  # the first picture of the next pair
         self._nearest: Picture
         self._activity: Activity
-        self._recent: deque[tuple[Picture, np.ndarray]] = deque(maxlen=self._settings.fragment_distance)
+        self._recent: deque[Picture] = deque(maxlen=self._settings.fragment_distance)
         self.sound_from = 0
 
     def feed(self, picture: Picture) -> None:
@@ -53,8 +53,8 @@ class Pairs(Consumer):
             self._start, self._first = self._start + self._length, None
         self.sound_from = self._start - SLACK
         self.bookmark = self._first or picture
-        if self._recent and self._recent[0][0].time < self.bookmark.time:
-            self.bookmark = self._recent[0][0]
+        if self._recent and self._recent[0].time < self.bookmark.time:
+            self.bookmark = self._recent[0]
 
     def finish(self) -> None:
         self.sound_from = NEVER
@@ -67,19 +67,21 @@ class Pairs(Consumer):
         self.sound_from = self._start - SLACK
 
     def _starts_fragment(self, picture: Picture) -> bool:
-        image, turn = picture.stored(), picture.look.turn
-        image = turn.undo(self._video.borders.of_video(picture).crop(turn.apply(image)))
         recent = self._recent
-        if picture.after_gap or not recent or recent[-1][1].shape != image.shape:
-            breaks = True
-        else:
-            earlier = [recent[-1][1], recent[0][1]][: len(recent)]
-            limit = self._settings.fragment_threshold * image.size
-            breaks = any(
-                other.shape == image.shape and cv2.norm(image, other, cv2.NORM_L2SQR) > limit for other in earlier
-            )
-        recent.append((picture, image))
+        earlier = dict.fromkeys([recent[-1], recent[0]] if recent else [])
+        breaks = picture.after_gap or not earlier or any(self._differ(picture, other) for other in earlier)
+        recent.append(picture)
         return breaks
+
+    def _differ(self, picture: Picture, other: Picture) -> bool:
+        """Thumbnails are a point sample, and settle it unless they come near the threshold."""
+        borders, threshold = self._video.borders, self._settings.fragment_threshold
+        if picture.look[:2] != other.look[:2]:
+            return True
+        if not 0.67 < (rough := _mean_square(borders.inside(picture), borders.inside(other)) / threshold) < 1.5:
+            return rough > 1
+        turn, box = picture.look.turn, borders.of_video(picture)
+        return _mean_square(*(turn.undo(box.crop(turn.apply(each.stored()))) for each in (picture, other))) > threshold
 
     def _decide(self, picture: Picture) -> None:
         video, settings, start = self._video, self._settings, self._start
@@ -103,6 +105,10 @@ class Pairs(Consumer):
         cells |= still_scores(image, side * side) | sound_scores(samples, rate, settings.silence_level)
         cells["motion"] = activity_scores(self._activity)["motion"]
         video.keep(CONFIG, sound=sound, audio=wav(samples, rate), image=jpeg(image, settings.quality), **cells)
+
+
+def _mean_square(image: np.ndarray, other: np.ndarray) -> float:
+    return cv2.norm(image, other, cv2.NORM_L2SQR) / image.size
 
 
 def _longest_quiet(samples: np.ndarray, level: int) -> int:

@@ -18,7 +18,7 @@ class DownloadSettings(Settings):
     subtitles: tuple[str, ...] = ()
     robots: bool = True
     connections: Annotated[int, Field(ge=1, le=512)] = 16
-    per_host: Annotated[int, Field(ge=1, le=4096)] = 8
+    per_host: Annotated[int, Field(ge=1, le=4096)] = 12
     per_host_per_minute: Positive | None = None
     attempts: Annotated[int, Field(ge=1, le=20)] = 3
     max_wait_seconds: Annotated[float, Field(ge=0)] = 300

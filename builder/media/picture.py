@@ -37,6 +37,7 @@ class Picture:
     cut: bool = False  # the first picture of a scene
     detector: Any = None  # the cut detector's state before this picture
     _thumbnail: np.ndarray | None = None
+    _stored: np.ndarray | None = None
 
     def image(self, box: Box = WHOLE, size: tuple[int, int] | None = None) -> np.ndarray:
         """Upright BGR in true shape and colours."""
@@ -60,7 +61,9 @@ class Picture:
 
     def stored(self) -> np.ndarray:
         """BGR as stored, at full size."""
-        return self._convert("stored", self.look[:2], "bgr24", Interpolation.POINT)
+        if self._stored is None:
+            self._stored = self._convert("stored", self.look[:2], "bgr24", Interpolation.POINT)
+        return self._stored
 
     def luma(self) -> np.ndarray:
         """The 8-bit Y plane as stored."""

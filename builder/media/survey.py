@@ -15,6 +15,7 @@ from reelset.builder.media.container import complaints, demux, may_be_joined
 
 KEY_SAMPLES = 8
 _SAMPLE_BYTES = 32_000_000
+_SHORTEST, _GUESS = SECOND // 500, SECOND // 25  # of a frame whose file does not say how long it lasts
 _CUT_SHORT = re.compile("ended prematurely|partial file|End of file")
 
 
@@ -27,7 +28,9 @@ class Stamps:
         rate = stream.guessed_rate if stream.type == "video" else None
         self._usual = round(SECOND / float(rate)) if rate and float(rate) < 500 else 0
         self.has_times = self._trust_pts
-        self._next = 0
+        self._first: int | None = None
+        self._stuck = stream.type == "video"
+        self._last = self._next = 0
         self._counted = 0  # in the stream's own units, so that a file without times does not drift
 
     def __call__(self, packet: av.Packet) -> tuple[int, int | None, int]:
@@ -41,7 +44,14 @@ class Stamps:
             pts = self._counted
         time = self._next if pts is None else (pts * scale + half) // base
         duration = (length * scale + half) // base if length > 0 else self._usual
-        self._next, self._counted = time + duration, (pts or 0) + length
+        if self._first is None:
+            self._first = pts
+        elif self._stuck and pts == self._first:  # every packet has one stamp, which is as good as none
+            duration = duration if duration > _SHORTEST else _GUESS
+            time, dts = self._last + duration, None
+        else:
+            self._stuck = False
+        self._last, self._next, self._counted = time, time + duration, (pts or 0) + length
         return time, None if dts is None else (dts * scale + half) // base, duration
 
 

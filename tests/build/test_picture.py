@@ -162,6 +162,16 @@ def test_a_change_of_size_within_a_scene_keeps_one_size(loaded):
     assert [number_of(frame.numpy()) for frame in frames] == list(range(100))
 
 
+def test_a_dark_side_of_the_keyframes_is_no_bar(build_all):
+    def dark_side(number, scene, time, size):
+        image = draw(number, scene, time)
+        image[:, 110:] *= number % 30 > 0
+        return image
+
+    out = build_all({"a.mp4": partial(render, paint=dark_side)}, "--configs", "frame")
+    assert {row["width"] for row in rows(out, "frame")} == {160}
+
+
 def test_borders_come_from_several_frames_and_leave_clips_whole(out):
     (size,) = {(row["width"], row["height"]) for row in rows(out, "frame", "bars.mp4")}
     assert size == pytest.approx((160, 96), abs=2)  # compression lights a line or two of the bars

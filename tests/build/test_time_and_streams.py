@@ -76,6 +76,15 @@ def with_data_track(path):
     render(path, prepare=prepare)
 
 
+def one_stamp(path):
+    """Every frame is stamped zero."""
+    data, at = bytearray(render(path, codec="libvpx-vp9", sound=None).read_bytes()), 32
+    while at < len(data):
+        data[at + 4 : at + 12] = bytes(8)
+        at += 12 + int.from_bytes(data[at : at + 4], "little")
+    path.write_bytes(data)
+
+
 EXACT = {
     "start-at-10s.mp4": partial(render, start=10),
     "start-at-10s.mkv": partial(render, start=10, sound="flac"),
@@ -95,6 +104,7 @@ EXACT = {
 MUTE = {
     "no-sound.mp4": partial(render, sound=None),
     "empty-track.mkv": partial(render, heard=[]),
+    "one-stamp.ivf": one_stamp,
     "raw.h264": partial(render, sound=None, format="h264"),
 }
 
