@@ -1,4 +1,5 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -12,7 +13,7 @@ FORMATS = ("parquet", "webdataset", "arrow", "avt", "files")
 @options.dataset
 @click.option("-o", "--out", required=True, type=click.Path(path_type=Path), help="A new or empty folder.")
 @click.option("--format", "format_", required=True, type=click.Choice(FORMATS, case_sensitive=False))
-def export(folder: Path, out: Path, format_: str) -> None:
+def export(folder: Path, out: Path, format_: Any) -> None:
     """Write a dataset in another format, with its media unchanged.
 
     parquet, webdataset and arrow give a whole dataset with its card. avt gives numbered zips and CSV tables of the
