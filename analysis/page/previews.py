@@ -66,7 +66,7 @@ def _sound(data: bytes, size: Size) -> str:
 def _copy_sound(data: bytes, output: Any, stream: Any, size: Size) -> None:
     with av.open(io.BytesIO(data), "r") as source:
         for frame in source.decode(audio=0):
-            if frame.time >= size.seconds:
+            if (frame.time or 0) >= size.seconds:
                 break
             frame.pts = None
             output.mux(stream.encode(frame))

@@ -71,7 +71,7 @@ class Scores:
         order = np.flatnonzero(np.isfinite(values))
         if len(order) > 2 * EXAMPLES:
             order = order[np.argpartition(values[order], (EXAMPLES, -EXAMPLES))[np.arange(-EXAMPLES, EXAMPLES)]]
-        self._ends = sorted(self._ends + [(float(values[at]), first.shard, first.position + at) for at in order])
+        self._ends = sorted(self._ends + [(float(values[at]), first.shard, first.position + int(at)) for at in order])
         del self._ends[EXAMPLES:-EXAMPLES]
 
     def result(self) -> Score | None:
