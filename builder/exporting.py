@@ -13,8 +13,7 @@ from reelset.builder.exports.files import Files
 from reelset.builder.exports.shards import Shards
 from reelset.builder.exports.staging import Staging
 from reelset.builder.folder import Folder
-from reelset.builder.pack.plan import has_work
-from reelset.builder.pack.stage import unfinished_round
+from reelset.builder.pack.stage import check_present, check_settled
 from reelset.builder.progress import Progress, silent
 from reelset.builder.runner.launch import cores
 from reelset.loaders.columns import FormatName
@@ -37,17 +36,11 @@ def export(source: str | Path, out: str | Path, format: ExportFormat, progress: 
     if format not in EXPORT_FORMATS:
         raise ReelsetError(f"There is no format {format!r}. Did you mean {nearest(format, EXPORT_FORMATS)!r}?")
     folder, out = Folder(source), Path(out).expanduser()
-    manifest = folder.manifest()
-    if unfinished_round(folder) or has_work(folder):
-        raise ReelsetError(f"{folder.path} has changes that are not packed yet. Finish the command that made them.")
-    if out.resolve().is_relative_to(folder.path.resolve()):
-        raise ReelsetError(f"{out} lies in the dataset itself. Name a new folder outside it.")
+    manifest = check_settled(folder, out)
     shards = manifest.shards_of(avt.CONFIG) if format == "avt" else manifest.shards
     if not shards:
         raise ReelsetError(f"{folder.path} has no {avt.CONFIG + ' ' if format == 'avt' else ''}rows to export.")
-    for path in (SOURCES_TABLE, *manifest.assets, *(shard.path for shard in shards)):
-        if not (folder.path / path).is_file():
-            raise ReelsetError(f"{folder.path / path} is missing. Restore it from a copy, then run this again.")
+    check_present(folder, [SOURCES_TABLE, *manifest.assets, *(shard.path for shard in shards)])
     layout = _layout(folder.path, manifest, format)
     key = hashlib.sha256(f"{format} {manifest.to_json()}".encode()).hexdigest()[:16]
     with Staging(out, key) as staging, ThreadPoolExecutor() as checks:

@@ -20,7 +20,7 @@ from reelset.builder.duplicates.store import Store
 from reelset.builder.exports.staging import Staging
 from reelset.builder.folder import Folder
 from reelset.builder.pack.checks import check_split_column, chosen_configs
-from reelset.builder.pack.stage import check_settled
+from reelset.builder.pack.stage import check_present, check_settled
 from reelset.builder.progress import Progress, silent
 from reelset.builder.recipe import Changes, Recipe, differences
 from reelset.builder.runner.launch import cores
@@ -66,6 +66,7 @@ def subset(
     """
     folder, out = Folder(source), Path(out).expanduser()
     parent = check_settled(folder, out)
+    check_present(folder, [SOURCES_TABLE, *(shard.path for shard in parent.shards)])
     choice = Choice(rows, seed, where, per_video, balance)
     job = _Job(folder.path, parent, chosen_configs(parent, configs), choice, settings)
     key = hashlib.sha256(json.dumps([job.manifest.derived, job.manifest.recipe]).encode()).hexdigest()[:16]

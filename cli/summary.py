@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
+from reelset.cards.markdown import counted
+
 if TYPE_CHECKING:
     from reelset.builder.building import BuildSummary
     from reelset.builder.inspection import Problem, Status
@@ -14,10 +16,6 @@ def size(count: float) -> str:
             return f"{count:.3g} {unit}" if count < 100 else f"{count:.0f} {unit}"
         count /= 1000
     return f"{count:,.1f} PB"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def printable(text: str) -> str:

@@ -6,6 +6,7 @@ repeated after a crash, and a rank that wakes up late finds nothing left to rena
 
 import json
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -59,10 +60,13 @@ def check_settled(folder: Folder, out: Path) -> Manifest:
         raise ReelsetError(f"{folder.path} has changes that are not packed yet. Finish the command that made them.")
     if out.resolve().is_relative_to(folder.path.resolve()):
         raise ReelsetError(f"{out} lies in the dataset itself. Name a new folder outside it.")
-    for path in (SOURCES_TABLE, *(shard.path for shard in manifest.shards)):
+    return manifest
+
+
+def check_present(folder: Folder, paths: Iterable[str]) -> None:
+    for path in paths:
         if not (folder.path / path).is_file():
             raise ReelsetError(f"{folder.path / path} is missing. Restore it from a copy, then run this again.")
-    return manifest
 
 
 class _Packing:

@@ -1,10 +1,10 @@
 import json
 import shutil
-from contextlib import contextmanager
 
 import pytest
 
 from support.lessons import build_lessons
+from support.threads import single_threaded
 
 
 @pytest.fixture(scope="session")
@@ -17,17 +17,6 @@ def figures(reelset):
 def lessons(tmp_path_factory):
     """A captioned dataset that can be learnt, with a test split. Do not change it."""
     return build_lessons(tmp_path_factory.mktemp("lessons"), 20)
-
-
-@contextmanager
-def single_threaded():
-    """Tiny models gain nothing from more threads, which spin badly on a busy machine. Captioners raise the number."""
-    import torch
-
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    yield
-    torch.set_num_threads(before)
 
 
 @pytest.fixture

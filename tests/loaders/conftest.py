@@ -1,8 +1,8 @@
 import pytest
-import torch
 
 from support.hub import running_hub
 from support.synthetic import FORMATS, write_varied
+from support.threads import single_threaded
 
 
 @pytest.fixture(scope="session")
@@ -13,11 +13,8 @@ def varied(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def one_thread():
-    """On a busy machine, torch's threads spend minutes waiting for each other."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    yield
-    torch.set_num_threads(before)
+    with single_threaded():
+        yield
 
 
 @pytest.fixture
