@@ -1,14 +1,17 @@
 """Decoded batches from `dataloader`, against plain `load_dataset` with the same transforms.
 
-    python benchmarks/loading.py BUILT_DATASET [--scale 10] [--workers 0]
+    python benchmarks/loading.py BUILT_DATASET [--scale 10] [--threads 1] [--workers 2] [--kept]
 
 Both serve one shuffled epoch: pictures as 224 x 224 centre squares, 8 uniform frames a clip, and sound as the log-mel
 of 16 kHz samples, padded or cut to 10 s (1 s for pairs). The plain dataset is prepared before the clock starts.
+Both get the same workers and torch threads: by default no worker and torch's own number. `--threads 1` compares them on
+one core, which is also how they compare when workers fill all cores.
 """
 
 import argparse
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import datasets
@@ -19,7 +22,6 @@ from torch.utils.data import DataLoader
 from torchvision.transforms import v2
 
 from reelset.loaders import dataloader
-from reelset.loaders.manifest import Manifest
 
 MEGABYTES = {"audio-image-text": 60, "frame": 50, "audio": 100, "video": 28}
 SECONDS = {"audio-image-text": 1, "audio": 10}
@@ -64,33 +66,31 @@ def main():
     parser.add_argument("dataset", type=Path)
     parser.add_argument("--scale", type=int, default=1)
     parser.add_argument("--workers", type=int, default=0)
+    parser.add_argument("--threads", type=int, nargs="+", default=[torch.get_num_threads()])
+    parser.add_argument("--rounds", type=int, default=2, help="the best of them counts")
+    parser.add_argument("--kept", action="store_true", help="also time the second epoch with keep_decoded")
     parser.add_argument("--configs", nargs="+", default=list(MEGABYTES))
     args = parser.parse_args()
-    torch.set_num_threads(1)  # as in a DataLoader's worker
     datasets.disable_progress_bars()
     for config in args.configs:
         with tempfile.TemporaryDirectory() as scratch:
             folder = enlarge(args.dataset, Path(scratch, "set"), "parquet", {config: MEGABYTES[config] * args.scale})
-            options = {
-                "size": SIZE,
-                "frames": FRAMES,
-                "sample_rate": RATE,
-                "seconds": SECONDS.get(config),
-                "mels": MELS,
-            }
-            kept = Path(scratch, "decoded")
-            loaders = (
-                plain_loader(folder, config, args.workers),
-                dataloader(folder, config, batch_size=BATCH, num_workers=args.workers, **options),
-                dataloader(folder, config, batch_size=BATCH, num_workers=args.workers, keep_decoded=kept, **options),
-            )
-            rounds = [[rate(loader) for loader in loaders] for _ in range(2)]
-            plain, ours, again = map(max, zip(*rounds, strict=True))
-            print(
-                f"{config:17}{Manifest.read(folder).rows(config):6} rows   plain {plain:7.1f}/s   reelset {ours:7.1f}/s"
-                f"   {ours / plain:.2f}x   target: {TARGET}x, {'met' if ours >= TARGET * plain else 'MISSED'}"
-                f"   with keep_decoded, from the second epoch: {again / plain:.1f}x"
-            )
+            options = {"size": SIZE, "frames": FRAMES, "sample_rate": RATE, "seconds": SECONDS.get(config)}
+            ours = partial(dataloader, folder, config, batch_size=BATCH, num_workers=args.workers, mels=MELS, **options)
+            plain = plain_loader(folder, config, args.workers)
+            print(f"{config}, {len(plain.dataset)} rows")
+            if args.kept:
+                rate(ours(keep_decoded=Path(scratch, "decoded")))
+            for threads in args.threads:
+                torch.set_num_threads(threads)
+                loaders = [plain, ours(), *([ours(keep_decoded=Path(scratch, "decoded"))] if args.kept else [])]
+                rounds = [[rate(loader) for loader in loaders] for _ in range(args.rounds)]
+                slow, fast, *kept = map(max, zip(*rounds, strict=True))
+                print(
+                    f"  threads: {threads}   plain {slow:7.1f}/s   reelset {fast:7.1f}/s   {fast / slow:.2f}x"
+                    f"   target: {TARGET}x, {'met' if fast >= TARGET * slow else 'MISSED'}",
+                    *(f"  with keep_decoded: {again / slow:.1f}x" for again in kept),
+                )
 
 
 if __name__ == "__main__":

@@ -1,6 +1,9 @@
 """Where a dataset lies: a folder, a Hub repository or an fsspec address."""
 
+import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Protocol
@@ -43,6 +46,14 @@ def check_size(file: str, found: int, expected: int | None) -> None:
         )
 
 
+@contextmanager
+def _present(file: str | Path) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError:
+        raise ReelsetError(f"{file} is missing. Run `reelset verify` on the dataset.") from None
+
+
 class _Folder:
     def __init__(self, path: Path) -> None:
         if not path.is_dir():
@@ -51,27 +62,33 @@ class _Folder:
         self._path = path.absolute()
 
     def open(self, path: str, size: int | None = None) -> Ranges:
-        try:
+        with _present(self._path / path):
             file = LocalFile(self._path / path)
-        except FileNotFoundError:
-            raise ReelsetError(f"{self._path / path} is missing. Run `reelset verify` on the dataset.") from None
         check_size(str(self._path / path), file.size, size)
         return file
 
 
 class _Address:
     def __init__(self, url: str) -> None:
-        self._files, self._root = fsspec.url_to_fs(url.rstrip("/"))
+        self._url, self._process = url.rstrip("/"), os.getpid()
+        self._system, self._root = fsspec.url_to_fs(self._url)
         self.name = self._root
         try:
             self.manifest = Manifest.parse(self._files.cat_file(f"{self._root}/{MANIFEST}"), self.name)
         except FileNotFoundError:
             raise ReelsetError(f"{self.name} is not a finished reelset dataset: it has no {MANIFEST}.") from None
 
+    @property
+    def _files(self) -> fsspec.AbstractFileSystem:
+        if self._process != os.getpid():  # a forked worker cannot use its parent's connections
+            self._system, self._process = fsspec.url_to_fs(self._url)[0], os.getpid()
+        return self._system
+
     def open(self, path: str, size: int | None = None) -> Ranges:
         path = f"{self._root}/{path}"
         self._files.invalidate_cache(path)
-        found = self._files.size(path)
+        with _present(path):
+            found = self._files.size(path)
         check_size(path, found, size)
         return RemoteFile(partial(self._get, path), found)
 

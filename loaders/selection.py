@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from reelset.loaders.columns import Columns, Config
-from reelset.loaders.errors import ReelsetError, nearest
+from reelset.loaders.errors import ReelsetError, check_count, nearest
 from reelset.loaders.filters import Filter, Filters
 from reelset.loaders.formats import Reader
 from reelset.loaders.join import Join, JoinedReader
@@ -59,8 +59,9 @@ class Selection:
         self.columns: Columns = {name: known[self._checked(name, list(known), "column")] for name in names}
         if not self.columns:
             raise ReelsetError("`columns` is empty. Name at least one, or leave it out for all.")
-        if rows is not None and not (isinstance(rows, int | np.integer) and rows > 0):
-            raise ReelsetError(f"`rows` is a number of rows, so a whole number above 0, not {rows!r}.")
+        if rows is not None:
+            check_count("rows", rows)
+        check_count("seed", seed, 0)
         unfiltered = filters is None or (isinstance(filters, list) and not filters)
         self._filter = None if unfiltered else Filter(filters, known)
         self._rows, self._seed = rows, seed

@@ -1,7 +1,9 @@
 """The dataset behind a loader: it turns the key of a step into that step's batch, in any worker."""
 
-from collections.abc import Sequence
+import random
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
@@ -44,9 +46,7 @@ class Batches(Dataset):
             self._windows.pop(lane, None)  # freed before the next is read
             self._windows[lane] = window, self._read(*epoch.rows(window))
         # Random transforms draw from the step's own seed, so a resumed epoch repeats them too.
-        seed = np.random.SeedSequence([self.order.seed, key.epoch, self.order.rank, key.step]).generate_state(1)
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(int(seed[0]))
+        with _seeded([self.order.seed, key.epoch, self.order.rank, key.step]):
             return self._collate(self._windows[lane][1][epoch.batch(key.step)])
 
     def _read(self, shards: np.ndarray, numbers: np.ndarray) -> list[Row]:
@@ -64,3 +64,19 @@ class Batches(Dataset):
             rows = {place: row for found in pool.map(read, np.unique(shards).tolist()) for place, row in found.items()}
         self._readers = kept
         return [rows[place] for place in range(len(shards))]
+
+
+@contextmanager
+def _seeded(entropy: Sequence[int]) -> Iterator[None]:
+    """Seed the global generators of torch, NumPy and Python for a while."""
+    seed = int(np.random.SeedSequence(entropy).generate_state(1)[0])
+    python_state, numpy_state = random.getstate(), np.random.get_state()
+    try:
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(seed)
+            random.seed(seed)
+            np.random.seed(seed ^ 1)  # all three are Mersenne twisters, and this one is seeded as torch's is
+            yield
+    finally:
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)

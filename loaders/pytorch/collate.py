@@ -1,10 +1,13 @@
 """Rows as one batch: decoded tensors, or a transformers processor's inputs for its model."""
 
 import math
-from collections.abc import Mapping, Sequence
+import wave
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
+import av
 import torch
 from torch.utils.data import default_collate
 
@@ -15,12 +18,16 @@ from reelset.loaders.pytorch.sounds import Sounds
 
 Batch = dict[str, Any]
 
+AHEAD = 4  # pictures for each thread that wait for a transform, perhaps at their full size
+
 
 @dataclass(frozen=True)
 class Collator:
     columns: Columns
     pictures: Pictures
     sounds: Sounds
+    threads: int
+    transform: Callable[[torch.Tensor], Any] | None
     processor: Any
     processor_kwargs: Mapping[str, Any]
 
@@ -37,12 +44,22 @@ class Collator:
         return batch
 
     def _column(self, kind: ColumnType, values: list[Any]) -> Any:
+        if kind == "audio":  # resampling has torch's own threads
+            return [_decoded(self.sounds.decode, cell) for cell in values]
         if kind in MEDIA_TYPES:
-            decoders = {"image": self.pictures.still, "video": self.pictures.clip, "audio": self.sounds.decode}
-            return [decoders[kind](cell["bytes"]) for cell in values]
+            return self._pictures(self.pictures.still if kind == "image" else self.pictures.clip, values)
         if kind == "float64":
             return torch.tensor([math.nan if value is None else value for value in values], dtype=torch.float64)
         return values if kind == "string" or None in values else torch.tensor(values)
+
+    def _pictures(self, decode: Callable[[bytes], torch.Tensor], cells: list[Row]) -> list[Any]:
+        """Decoders share the threads. The transform stays in this one, to draw its random numbers in row order."""
+        step = AHEAD * self.threads if self.transform else len(cells)
+        pictures: list[Any] = []
+        for first in range(0, len(cells), step):
+            decoded = _in_threads(decode, cells[first : first + step], self.threads)
+            pictures += map(self.transform, decoded) if self.transform else decoded
+        return pictures
 
     def _process(self, batch: Batch) -> Batch:
         """Give the processor each kind of data that it has a part for."""
@@ -71,3 +88,20 @@ class Collator:
 
     def _unless_set(self, **defaults: Any) -> dict[str, Any]:
         return {key: value for key, value in defaults.items() if key not in self.processor_kwargs}
+
+
+def _in_threads(decode: Callable[[bytes], Any], cells: Sequence[Row], threads: int) -> list[Any]:
+    if threads == 1:
+        return [_decoded(decode, cell) for cell in cells]
+    largest_first = sorted(range(len(cells)), key=lambda place: -len(cells[place]["bytes"]))  # so all end together
+    with ThreadPoolExecutor(threads) as pool:
+        results = pool.map(lambda place: _decoded(decode, cells[place]), largest_first)
+        found = dict(zip(largest_first, results, strict=True))
+    return [found[place] for place in range(len(cells))]
+
+
+def _decoded(decode: Callable[[bytes], Any], cell: Row) -> Any:
+    try:
+        return decode(cell["bytes"])
+    except (av.FFmpegError, wave.Error, OSError, EOFError, ValueError, IndexError) as error:
+        raise ReelsetError(f"Cannot decode {cell['path']}: {error}. Run `reelset verify` on the dataset.") from error

@@ -1,6 +1,7 @@
 """`dataloader`: a ready PyTorch DataLoader for any config."""
 
 import hashlib
+import math
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -10,7 +11,7 @@ import torch
 from accelerate.utils import send_to_device
 from torch.utils.data import DataLoader, Sampler
 
-from reelset.loaders.errors import ReelsetError
+from reelset.loaders.errors import ReelsetError, check_count
 from reelset.loaders.filters import Filters
 from reelset.loaders.location import Token, locate
 from reelset.loaders.pytorch.batches import Batches, Key
@@ -22,6 +23,8 @@ from reelset.loaders.pytorch.store import Store
 from reelset.loaders.selection import Selection
 
 DEFAULT_SIZE = 224
+PEEK = 1  # batches. One rank may look at so many, and still be in the same epoch as the others.
+MAX_THREADS = 8  # more would mostly wait for the interpreter
 
 
 def dataloader(
@@ -59,10 +62,14 @@ def dataloader(
 
     `options`, such as `num_workers` and `pin_memory`, go to `DataLoader`.
     """
-    amounts = {"batch_size": batch_size, "buffer_mb": buffer_mb, "size": size, "frames": frames}
-    for name, value in (amounts | {"sample_rate": sample_rate, "seconds": seconds, "mels": mels}).items():
-        if value is not None and value <= 0:
-            raise ReelsetError(f"`{name}` must be above 0, not {value}.")
+    check_count("batch_size", batch_size)
+    check_count("frames", frames)
+    for name, count in {"size": size, "sample_rate": sample_rate, "mels": mels}.items():
+        if count is not None:
+            check_count(name, count)
+    for name, amount in {"buffer_mb": buffer_mb, "seconds": seconds}.items():
+        if amount is not None and not 0 < amount < math.inf:
+            raise ReelsetError(f"`{name}` must be above 0, not {amount}.")
     if taken := sorted(options.keys() & {"collate_fn", "sampler", "batch_sampler", "in_order"}):
         raise ReelsetError(f"The loader orders and collates rows itself, so it takes no `{taken[0]}`.")
     if processor is not None and not hasattr(processor, "tokenizer"):
@@ -83,10 +90,11 @@ def dataloader(
     extract = selection.location.manifest.recipe["extract"]
     stored_rate = extract["pairs" if config == "audio-image-text" else "audio"]["sample_rate"]
     store = Store(None if keep_decoded is None else Path(keep_decoded).expanduser().absolute())
-    pictures = Pictures(size, crop, frames, transform, store)
+    pictures = Pictures(size, crop, frames, store)
     sounds = Sounds(sample_rate or stored_rate, seconds, mels, store)
-    collate = Collator(selection.columns, pictures, sounds, processor, processor_kwargs or {})
-    return Loader(Batches(selection, parts, order, collate), split, device, **options)
+    threads = min(MAX_THREADS, max(1, torch.get_num_threads() // max(1, options.get("num_workers", 0))))
+    collate = Collator(selection.columns, pictures, sounds, threads, transform, processor, processor_kwargs or {})
+    return Loader(Batches(selection, parts, order, collate), split, device, (rank, world_size), **options)
 
 
 def _place(rank: int | None, world_size: int | None) -> tuple[int, int]:
@@ -110,7 +118,8 @@ class _Keys(Sampler):
         return self._steps
 
     def __iter__(self) -> Iterator[Key]:
-        return (self.first._replace(step=step) for step in range(self.first.step, self._steps))
+        epoch, lanes, first = self.first
+        return (Key(epoch, lanes, step) for step in range(first, self._steps))
 
 
 def _unchanged(batch: Batch) -> Batch:
@@ -123,12 +132,18 @@ class Loader(DataLoader):
     _is_accelerate_prepared = True  # or `Accelerator.prepare` would divide this rank's share among the ranks again
     use_stateful_dataloader = True  # makes `Accelerator.save_state` keep our state
 
-    def __init__(self, batches: Batches, split: str, device: torch.device | str | None, **options: Any) -> None:
+    def __init__(
+        self,
+        batches: Batches,
+        split: str,
+        device: torch.device | str | None,
+        given_place: tuple[int | None, int | None],
+        **options: Any,
+    ) -> None:
         order = batches.order
         super().__init__(batches, batch_size=None, sampler=_Keys(order.steps()), collate_fn=_unchanged, **options)
-        self.device = device
-        self._next = Key(0, max(1, self.num_workers), 0)
-        self._resumed = False
+        self.device, self._given_place = device, given_place
+        self._begin(0)
         self._setup = {
             "data": hashlib.sha256(f"{batches.selection.digest()} {split}".encode()).hexdigest()[:16],
             **{name: value for name, value in vars(order).items() if name not in ("counts", "rank")},
@@ -139,20 +154,31 @@ class Loader(DataLoader):
         return self._next.epoch
 
     def set_epoch(self, epoch: int) -> None:
-        if epoch != self.epoch:
+        if epoch != self.epoch or self._served > PEEK:
             self._begin(epoch)
 
     def _begin(self, epoch: int) -> None:
-        self._next, self._resumed = Key(epoch, max(1, self.num_workers), 0), False
+        self._go_to(Key(epoch, max(1, self.num_workers), 0))
+
+    def _go_to(self, key: Key) -> None:
+        self._first = self._next = key  # where a pass begins, and where the last one stands
+        self._served = 0
 
     def __iter__(self) -> Iterator[Batch]:
-        if not self._resumed:
-            self._begin(self.epoch)
-        self.sampler.first, self._resumed = self._next, False
-        for batch in super().__iter__():
-            self._next = self._next._replace(step=self._next.step + 1)
+        order = self.dataset.order
+        if (place := _place(*self._given_place)) != (order.rank, order.world_size):
+            raise ReelsetError(
+                f"This loader was made for rank {order.rank} of {order.world_size}, but this is now rank {place[0]} of "
+                f"{place[1]}, so rows would come twice. Make it once the ranks have started, or pass rank= and "
+                "world_size=."
+            )
+        if self._served > PEEK:
+            self._begin(self.epoch + 1)
+        self.sampler.first = self._next = first = self._first
+        for step, batch in enumerate(super().__iter__(), first.step + 1):
+            self._next, self._served = first._replace(step=step), self._served + 1
             yield batch if self.device is None else send_to_device(batch, self.device, non_blocking=self.pin_memory)
-        self._begin(self.epoch + 1)
+        self._begin(first.epoch + 1)
 
     def state_dict(self) -> dict[str, Any]:
         """Where the epoch stands, after the last batch that was handed out. It is the same on every rank."""
@@ -165,4 +191,7 @@ class Loader(DataLoader):
                 f"This state was saved in the middle of an epoch with another {', '.join(changed)}, so rows would be "
                 f"repeated and left out. Restore those, or begin the epoch again with set_epoch({state['epoch']})."
             )
-        self._next, self._resumed = Key(state["epoch"], state["lanes"], state["step"]), bool(state["step"])
+        if state["step"]:
+            self._go_to(Key(state["epoch"], state["lanes"], state["step"]))
+        else:
+            self._begin(state["epoch"])

@@ -3,6 +3,7 @@
 import io
 import subprocess
 
+import av
 import pyarrow.compute as pc
 import pytest
 import skimage.data
@@ -15,6 +16,7 @@ from torchcodec.decoders import AudioDecoder, VideoDecoder
 from torchvision.transforms import v2
 
 from reelset.loaders import ReelsetError, dataloader
+from reelset.loaders.pytorch.frames import uniform_frames
 from support.render import number_of
 from support.synthetic import flac, row, varied_rows, write_dataset
 
@@ -86,6 +88,42 @@ def test_clips_give_the_frames_that_torchcodec_gives(tmp_path, encoding, turn):
         (small,) = first(tmp_path / "set", "video", frames=frames, size=64)["video"]
         assert max(map(difference, whole, plain)) < 6  # the next frame differs by 18
         assert max(map(difference, small, FIT(plain))) < 8
+
+
+@pytest.mark.parametrize(
+    "encoding",
+    [
+        "libx264 -x264-params open-gop=1:keyint=7:b-adapt=0:bframes=5:ref=6",
+        "libx264 -x264-params intra-refresh=1:keyint=10",
+        "libx265 -x265-params keyint=30:log-level=none:temporal-layers=3",
+    ],
+)
+def test_jumps_between_keyframes_give_the_frames_of_a_whole_decode(tmp_path, encoding):
+    source = ["-f", "lavfi", "-i", "testsrc2=s=64x64:r=25:d=12"]
+    subprocess.run(["ffmpeg", "-v", "error", *source, "-c:v", *encoding.split(), tmp_path / "a.mp4"], check=True)
+    with av.open(tmp_path / "a.mp4") as container:
+        whole = [frame.to_ndarray().tobytes() for frame in container.decode(video=0)]
+    for count in (2, 3, 5, 8, 16, 70):
+        frames = uniform_frames((tmp_path / "a.mp4").read_bytes(), count)
+        places = [(2 * number + 1) * len(whole) // (2 * count) for number in range(count)]
+        assert all(frame.to_ndarray().tobytes() == whole[place] for frame, place in zip(frames, places, strict=True))
+
+
+@pytest.mark.parametrize("transform", [None, v2.RandomCrop(8)])
+@pytest.mark.parametrize(("config", "column"), [("video", "video"), ("frame", "image")])
+def test_more_threads_give_the_same_batch(varied, config, column, transform):
+    options = {"size": 16, "batch_size": 30, "transform": transform}
+    alone = first(varied["parquet"], config, **options)
+    torch.set_num_threads(3)
+    assert torch.equal(first(varied["parquet"], config, **options)[column], alone[column])
+
+
+@pytest.mark.parametrize(("config", "column"), [("video", "video"), ("frame", "image"), ("audio", "audio")])
+def test_media_that_cannot_be_decoded_is_named(tmp_path, config, column):
+    start = row(config, 0, 3)[column]["bytes"][:60]
+    write_dataset(tmp_path, "parquet", [(config, "train", [row(config, 0, 3, **{column: start})])])
+    with pytest.raises(ReelsetError, match="Cannot decode v0_3"):
+        first(tmp_path, config)
 
 
 def turned(data, degrees):
@@ -171,7 +209,10 @@ def test_a_video_processor_gets_whole_clips(varied, tokenizer):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"batch_size": 0}, "`batch_size` must be above 0"),
+        ({"batch_size": 0}, "`batch_size` must be one whole number, 1 or more"),
+        ({"size": (224, 224)}, "`size` must be one whole number"),
+        ({"seed": None}, "`seed` must be one whole number, 0 or more"),
+        ({"seconds": 0}, "`seconds` must be above 0"),
         ({"collate_fn": list}, "takes no `collate_fn`"),
         ({"rank": 2, "world_size": 2}, "no rank 2 among 2"),
         ({"rank": 0, "world_size": 46}, "There are 45 rows"),

@@ -2,11 +2,13 @@
 
 import json
 import pickle
+import random
 import subprocess
 import sys
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 from hypothesis import given, settings
@@ -15,6 +17,7 @@ from torchvision.transforms import v2
 
 from reelset.loaders import ReelsetError, dataloader
 from reelset.loaders.pytorch.epoch import Epoch, Order
+from support.s3 import running_s3
 from support.synthetic import FORMATS, row, varied_rows, write_dataset
 
 pytestmark = pytest.mark.filterwarnings("ignore:This DataLoader will create")
@@ -94,6 +97,40 @@ def test_shuffling_is_seeded_and_new_each_epoch(varied):
     assert flat(batches(make(shuffle=False, num_workers=2))) == [each["id"] for each in varied_rows("frame")]
 
 
+def test_a_pass_that_is_left_early_is_an_epoch_but_a_look_at_one_batch_is_none(varied):
+    whole, cut = (dataloader(varied["parquet"], "frame", batch_size=8, columns=["id"]) for _ in range(2))
+    epochs = [batches(whole) for _ in range(4)]
+    assert next(iter(cut))["id"] == epochs[0][0]
+    assert batches(islice(cut, 2)) == epochs[0][:2]
+    assert batches(islice(cut, len(cut))) == epochs[1]
+    assert batches(islice(cut, 3)) == epochs[2][:3]
+    state = cut.state_dict()
+    cut.set_epoch(2)
+    assert batches(cut) == epochs[2]
+    cut.load_state_dict(state)
+    assert next(iter(cut))["id"] == epochs[2][3]
+    assert [batches(cut), batches(cut)] == [epochs[2][3:], epochs[3]]
+
+
+def test_a_loader_from_before_the_ranks_started_does_not_give_each_all_rows(varied, monkeypatch):
+    early, alone = (dataloader(varied["arrow"], "frame", columns=["id"], world_size=size) for size in (None, 1))
+    monkeypatch.setenv("RANK", "1")
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    with pytest.raises(ReelsetError, match="made for rank 0 of 1, but this is now rank 1 of 2"):
+        batches(early)
+    assert sorted(flat(batches(alone))) == ALL
+
+
+def test_forked_workers_read_an_object_store(varied, monkeypatch):
+    with running_s3(monkeypatch, "bucket") as store:
+        for file in (varied["parquet"] / "reelset.json", *varied["parquet"].glob("frame/train/*/*")):
+            store.pipe(f"bucket/set/{file.relative_to(varied['parquet'])}", file.read_bytes())
+        loader = dataloader("s3://bucket/set", "frame", batch_size=8, size=8, num_workers=2, timeout=60)
+        assert sorted(flat(batches(loader))) == ALL
+        with pytest.raises(ReelsetError, match=r"frame-test-000000\.parquet is missing"):
+            batches(dataloader("s3://bucket/set", "frame", "test"))
+
+
 def test_a_batch_mixes_videos_of_many_shards_with_a_small_buffer(tmp_path):
     shards = [
         ("frame", "train", [row("frame", 10 * shard + video, n) for video in range(10) for n in range(20)])
@@ -105,10 +142,14 @@ def test_a_batch_mixes_videos_of_many_shards_with_a_small_buffer(tmp_path):
     assert sum(distinct) / len(distinct) > 50  # 64 rows drawn from all 200 videos hold 55
 
 
+def jitter(pixels):
+    return v2.ColorJitter(0.5)(pixels) + random.random() + np.random.random()
+
+
 @pytest.mark.parametrize(("before", "after", "done"), [(0, 0, 5), (2, 2, 3), (2, 3, 7), (3, 0, 1), (0, 0, 12)])
 def test_an_epoch_resumes_with_the_same_batches_and_random_transforms(varied, before, after, done):
     def make(workers):
-        options = {"batch_size": 4, "buffer_mb": 0.01, "transform": v2.ColorJitter(0.5), "num_workers": workers}
+        options = {"batch_size": 4, "buffer_mb": 0.01, "transform": jitter, "num_workers": workers}
         loader = dataloader(varied["webdataset"], "frame", **options)
         loader.set_epoch(2)
         return loader
