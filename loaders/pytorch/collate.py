@@ -44,8 +44,8 @@ class Collator:
         return batch
 
     def _column(self, kind: ColumnType, values: list[Any]) -> Any:
-        if kind == "audio":  # resampling has torch's own threads
-            return [_decoded(self.sounds.decode, cell) for cell in values]
+        if kind == "audio":
+            return [resampled() for resampled in _in_threads(self.sounds.decode, values, self.threads)]
         if kind in MEDIA_TYPES:
             return self._pictures(self.pictures.still if kind == "image" else self.pictures.clip, values)
         if kind == "float64":

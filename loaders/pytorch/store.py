@@ -19,15 +19,25 @@ class Store:
     folder: Path | None
 
     def decoded(self, data: bytes, settings: object, decode: Callable[[bytes], np.ndarray]) -> np.ndarray:
+        place = self.place(data, settings)
+        return self.keep(place, decode(data)) if (kept := self.find(place)) is None else kept
+
+    def place(self, data: bytes, settings: object) -> Path | None:
         if self.folder is None:
-            return decode(data)
+            return None
         digest = xxh3_128(data)
         digest.update(repr(settings).encode())
         name = digest.hexdigest()
-        path = self.folder / name[:3] / f"{name}.npy"
-        with suppress(FileNotFoundError, ValueError, EOFError):  # not there, or cut short by a power cut
-            return np.load(path)
-        array = decode(data)
+        return self.folder / name[:3] / f"{name}.npy"
+
+    def find(self, path: Path | None) -> np.ndarray | None:
+        with suppress(OSError, ValueError, EOFError):  # not there, or cut short by a power cut
+            return None if path is None else np.load(path)
+        return None
+
+    def keep(self, path: Path | None, array: np.ndarray) -> np.ndarray:
+        if path is None:
+            return array
         draft = path.with_name(f".{token_hex(8)}.npy")
         try:
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -21,6 +21,7 @@ from support.render import number_of
 from support.synthetic import flac, row, varied_rows, write_dataset
 
 FIT = v2.Compose([v2.Resize(64), v2.CenterCrop(64), v2.ToImage()])
+MEDIA = [("video", "video"), ("frame", "image"), ("audio", "audio")]
 
 
 def first(folder, config, **options):
@@ -110,15 +111,15 @@ def test_jumps_between_keyframes_give_the_frames_of_a_whole_decode(tmp_path, enc
 
 
 @pytest.mark.parametrize("transform", [None, v2.RandomCrop(8)])
-@pytest.mark.parametrize(("config", "column"), [("video", "video"), ("frame", "image")])
+@pytest.mark.parametrize(("config", "column"), MEDIA)
 def test_more_threads_give_the_same_batch(varied, config, column, transform):
     options = {"size": 16, "batch_size": 30, "transform": transform}
     alone = first(varied["parquet"], config, **options)
-    torch.set_num_threads(3)
+    torch.set_num_threads(2)
     assert torch.equal(first(varied["parquet"], config, **options)[column], alone[column])
 
 
-@pytest.mark.parametrize(("config", "column"), [("video", "video"), ("frame", "image"), ("audio", "audio")])
+@pytest.mark.parametrize(("config", "column"), MEDIA)
 def test_media_that_cannot_be_decoded_is_named(tmp_path, config, column):
     start = row(config, 0, 3)[column]["bytes"][:60]
     write_dataset(tmp_path, "parquet", [(config, "train", [row(config, 0, 3, **{column: start})])])
