@@ -3,49 +3,15 @@
 In order of rank: what the user asks for, what the column already uses, and the profile.
 """
 
-from collections import Counter
 from pathlib import Path
-
-from pydantic import ValidationError
 
 from reelset.builder.captions import weights
 from reelset.builder.captions.profiles import PROMPTS, is_paper, starting_point
 from reelset.builder.captions.settings import Captioner, CaptionSettings, is_path
 from reelset.builder.captions.spec import Spec, Task
-from reelset.builder.folder import Folder
-from reelset.builder.runner.files import replacing
-from reelset.loaders.columns import Config
 from reelset.loaders.errors import ReelsetError
-from reelset.loaders.manifest import Manifest
 
-PROMPTLESS = {"blip", "blip-2", "git", "vision-encoder-decoder", "whisper"}  # by transformers' model_type
-
-
-def in_use(folder: Folder, manifest: Manifest, config: Config, column: str) -> Spec | None:
-    """The captioner that wrote most of a column, with its server or path if this machine remembers them."""
-    rows: Counter[str] = Counter()
-    for shard in manifest.shards_of(config):
-        if held := shard.filled.get(column):
-            rows[held.by] += held.rows
-    if not rows:
-        return None
-    signature = rows.most_common(1)[0][0]
-    try:
-        if (path := _memory(folder, signature)).exists():
-            return Spec.model_validate_json(path.read_bytes())
-        return Spec.of(manifest.annotators[signature])
-    except ValidationError:  # another kind of annotator
-        return None
-
-
-def remember(folder: Folder, spec: Spec) -> None:
-    """Keep what the manifest may not hold in the work folder, which is never published."""
-    with replacing(_memory(folder, spec.annotator().signature)) as file:
-        file.write_text(spec.model_dump_json(), encoding="utf-8")
-
-
-def _memory(folder: Folder, signature: str) -> Path:
-    return folder.work / "captioners" / f"{signature}.json"
+PROMPTLESS = {"blip", "blip-2", "git", "pix2struct", "vision-encoder-decoder", "whisper"}  # by transformers' model_type
 
 
 def choose(task: Task, wish: Captioner, used: Spec | None, settings: CaptionSettings) -> Spec:
@@ -65,7 +31,11 @@ def choose(task: Task, wish: Captioner, used: Spec | None, settings: CaptionSett
     spec = start.changed(**wishes, served=bool(wish.server) or start.served)
     if not spec.served and "model" in wishes and is_path(spec.model):
         spec = spec.changed(model=str(Path(spec.model).expanduser().resolve()), weights=weights.fingerprint(spec.model))
-    if (spec.model, spec.prompt) != (start.model, start.prompt) or start.served != spec.served:
+        if spec.model != start.model:  # another folder, though it may have the same name
+            spec = spec.changed(trust_remote_code=bool(wish.trust_remote_code))
+        if spec.weights != start.weights:
+            spec = spec.changed(license=wish.license)
+    if (spec.model, spec.prompt, spec.served) != (start.model, start.prompt, start.served):
         is_promptless = not spec.served and weights.model_type(spec.model) in PROMPTLESS
         spec = _without_prompt(spec, wish) if is_promptless else spec.changed(prompt=spec.prompt or PROMPTS.get(task))
     _check(spec)

@@ -1,39 +1,55 @@
 """From a model's raw words to a caption."""
 
 import re
+from itertools import pairwise
 
 from reelset.builder.captions.model import RowError
 
-_THINKING = re.compile(r"<think>.*?(</think>|$)", re.DOTALL)
+_THINKING = re.compile(r"^.*</think>|<think>.*", re.DOTALL)  # some chat templates open the tag themselves
+_REFUSAL = re.compile(
+    r"(?:I['\u2019]m sorry|I am sorry|Sorry(?=,)|I can(?:not|['\u2019]t)|I(?:['\u2019]m| am) unable|As an AI)\b"
+)
+_WORD_COUNT = re.compile(r" ?\(\d+ words\)\.?$")
 _MEDIUM = r"(?:image|picture|photo|frame|video|clip|scene|audio|sound|recording)(?: clip)?"
+_SHOWS = "shows|depicts|features|displays|captures|contains|presents|showcases"
 _OPENER = re.compile(
     r"^(?:(?:assistant|caption|answer|description)\s*:"
-    r"|there (?:is|are)\b|there's\b|(?:this|it) is\b|these are\b|they are\b"
-    rf"|(?:in )?(?:the|this) {_MEDIUM}(?:,| (?:shows|depicts|features|displays|captures|contains|presents|showcases)\b)"
-    rf"|in (?:the|this) {_MEDIUM}(?= (?:we|i|you|there) )|(?:we|i|you) can (?:see|hear)\b"
+    r"|(?:sure|certainly|of course)[!,.]|here(?: is|['\u2019]s) [^.:]{0,60}(?:caption|description|sentence)[^.:]{0,60}:"
+    r"|there (?:is|are)\b|there['\u2019]s\b|(?:this|it) is\b|these are\b|they are\b"
+    rf"|(?:the|this) {_MEDIUM} (?:{_SHOWS}|is of|is(?= an? ))\b"
+    rf"|in (?:the|this) {_MEDIUM}(?:,|(?= (?:we|i|you|there) ))|(?:we|i|you) can (?:see|hear)\b"
     r"|an? (?:image|picture) of\b)\s*",
     re.IGNORECASE,
 )
 _BLIP_NONSENSE = re.compile(r"\b(?:an? )?araf(?:f?e[ds]?|fy|fl?ed|ffe|ff)\b ?", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"(?<!\b[A-Z])(?<!\b(?:Mr|Dr|St|Mt|vs))(?<!\bMrs)[.!?][\"')”]?(?=\s|$)|[。\uff01\uff1f]")
 _CLAUSE_END = re.compile(r"[,;:]\s|\s(?:and|with|while|as|which|that|who|where)\s")
+_LINKS = ("in", "by", "to")  # "hand in hand in the park" is no loop
 _ADJECTIVE = re.compile(r"(?:\b(?:an?|the)|,) [\w-]+,?$", re.IGNORECASE)  # likely, before a comma or "and"
 
 
 def clean(text: str, prompt: str | None = None, cut: bool = False) -> str:
     """The text without an echoed prompt, opener, loop or unfinished end. `cut` says that it hit the token limit."""
-    text = " ".join(_THINKING.sub("", text).split())
-    if prompt and text.lower().startswith(echo := " ".join(prompt.split()).lower()):
-        text = text[len(echo) :]
+    text = _WORD_COUNT.sub("", " ".join(_THINKING.sub("", text).split()))
+    if prompt and (echo := " ".join(prompt.split()).rstrip(".:?!")):
+        text = re.sub(rf"^(?:user:? )?{re.escape(echo)}(?:[.:?!]+|\s|$)", "", text, flags=re.IGNORECASE)
     text = _BLIP_NONSENSE.sub("", text)
     text, looped_to_end = without_loops(text.split())
     if cut:
         text = _finished(text, looped_to_end)
+    text = " ".join(dict.fromkeys(_sentences(text)))
     while (shorter := _unquoted(_OPENER.sub("", text.strip()))) != text:
         text = shorter
+    if _REFUSAL.match(text):
+        raise RowError("the model refused")
     if not any(character.isalnum() for character in text):
         raise RowError("the model gave no caption")
     return text[0].upper() + text[1:] if text.split()[0].islower() else text
+
+
+def _sentences(text: str) -> list[str]:
+    ends = [found.end() for found in _SENTENCE_END.finditer(text) if text[found.end() :].startswith(" ")]
+    return [text[start:end].strip() for start, end in pairwise([0, *ends, len(text)])]
 
 
 def _unquoted(text: str) -> str:
@@ -52,10 +68,13 @@ def without_loops(words: list[str]) -> tuple[str, bool]:
             end = start + length
             while end < len(keys) and keys[end] == keys[end - length]:
                 end += 1
-            if end - start >= max(3, 2 * length):
+            is_idiom = length == 2 and end - start < 6 and keys[start + 1] in _LINKS
+            if end - start >= max(3, 2 * length) and not is_idiom:
                 # A loop that runs into the token limit may stop inside a word.
                 to_end = end >= len(keys) - 1 and (end == len(keys) or keys[end - length].startswith(keys[end]))
                 repeats = slice(start + length, None if to_end else start + (end - start) // length * length)
+                if not to_end:  # the last round's punctuation leads on to what follows
+                    words[start + length - 1] = words[repeats][-1]
                 del words[repeats], keys[repeats]
                 start = -1
                 break

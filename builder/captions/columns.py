@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from reelset.builder.captions.choosing import in_use
+from reelset.builder.captions.choosing import choose
+from reelset.builder.captions.memory import in_use
 from reelset.builder.captions.settings import Captioner, CaptionSettings, Extra
 from reelset.builder.captions.spec import Spec, Task
 from reelset.builder.folder import Folder
@@ -30,6 +31,17 @@ class Column(NamedTuple):
     task: Task
     wish: Captioner
     used: Spec | None
+    follows_profile: bool = True
+
+    @property
+    def section(self) -> str | None:
+        """Where a recipe's `caption` holds its wishes. A further column has no such place."""
+        return section(self.config) if self.name == "text" else self.name if self.name in EXTRAS else None
+
+    def captioner(self, settings: CaptionSettings) -> Spec:
+        if self.used and not self.follows_profile:
+            settings = settings.model_copy(update={"profile": "default"})
+        return choose(self.task, self.wish, self.used, settings)
 
 
 def section(config: Config) -> str:
@@ -47,7 +59,7 @@ def text_columns(settings: CaptionSettings, configs: Sequence[Config], folder: F
         yield Column(config, "text", TEXT[config], getattr(settings, section(config)), used(config, "text"))
         for name in manifest.configs[config].columns if manifest and config in manifest.configs else ():
             if name not in (*COLUMNS[config], *EXTRAS, LANGUAGE) and (spec := used(config, name)):
-                yield Column(config, name, spec.task, Captioner(), spec)
+                yield Column(config, name, spec.task, Captioner(), spec, follows_profile=False)
     for name, (task, suited) in EXTRAS.items():
         for config in (config for config in configs if config in suited):
             wish: Extra = getattr(settings, name)
@@ -58,7 +70,9 @@ def text_columns(settings: CaptionSettings, configs: Sequence[Config], folder: F
                 yield Column(config, name, task, wish, used(config, name))
 
 
-def further_column(folder: Folder, manifest: Manifest, config: Config, name: str, wish: Captioner) -> Column:
+def further_column(
+    folder: Folder, manifest: Manifest, config: Config, name: str, wish: Captioner, follows_profile: bool
+) -> Column:
     """A column that the user names, beside `text`."""
     if not re.fullmatch(r"[a-z][a-z0-9_]{0,63}", name):
         raise ReelsetError(f"{name!r} cannot name a column. Use small letters, digits and _, such as text_qwen.")
@@ -66,4 +80,4 @@ def further_column(folder: Folder, manifest: Manifest, config: Config, name: str
     reserved = {*EXTRAS, LANGUAGE, *(column for columns in COLUMNS.values() for column in columns)}
     if name in reserved or name.startswith("meta_") or (name in manifest.configs[config].columns and not used):
         raise ReelsetError(f"The column name {name!r} is taken. Choose another, such as text_qwen.")
-    return Column(config, name, TEXT[config], wish, used)
+    return Column(config, name, TEXT[config], wish, used, follows_profile)

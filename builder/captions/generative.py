@@ -26,9 +26,13 @@ class Generative(LocalModel):
         self._takes_video = hasattr(self.processor, "video_processor")
         self.tokenizer.padding_side = "left"
         self.tokenizer.pad_token = self.tokenizer.pad_token or self.tokenizer.eos_token
-        ends = self.model.generation_config.eos_token_id
-        ends = ends if isinstance(ends, list) else [ends]
-        self._ends = {*ends, self.tokenizer.eos_token_id, self.tokenizer.sep_token_id, self.tokenizer.pad_token_id}
+        own = self.model.generation_config
+        ends = own.eos_token_id if isinstance(own.eos_token_id, list) else [own.eos_token_id]
+        self._ends = {
+            *ends,
+            own.pad_token_id,
+            *(getattr(self.tokenizer, f"{end}_token_id") for end in ("eos", "sep", "pad")),
+        }
         self._own = threading.local()
         _use_one_tile(self.processor)
         cpu.set_medium(self.model, clips=spec.task == "video")
@@ -96,10 +100,12 @@ class Generative(LocalModel):
             logits_processor=LogitsProcessorList([_Sampler(spec, ids, model.device)] if spec.temperature else []),
             stopping_criteria=StoppingCriteriaList([loops] if spec.clean and spec.beams == 1 else []),
         )
+        # A reasoning model's template may open the tag, and cleaning must know that what follows is thought.
+        is_thinking = spec.clean and self.tokenizer.decode(tokens[0, :start][-12:]).rstrip().endswith("<think>")
         answers: Answers = {}
         for row, (id, reply) in enumerate(zip(ids, tokens[:, start:].tolist(), strict=True)):
             try:
-                text = self.tokenizer.decode(reply, skip_special_tokens=True)
+                text = "<think>" * is_thinking + self.tokenizer.decode(reply, skip_special_tokens=True)
                 answers[id] = {
                     self.column: caption_of(spec, text, cut=row in loops.rows or reply[-1] not in self._ends)
                 }

@@ -79,6 +79,8 @@ def inspect(spec: Spec) -> tuple[Any, Any]:
         raise ReelsetError(
             f"{spec.model} does not {needs}. Choose another model, or the configs that it suits with --configs."
         )
+    if spec.prompt and not chats:
+        raise ReelsetError(f"{spec.model} has no chat template, so it cannot be given a prompt. Choose a chat model.")
     return classes[0], processor
 
 

@@ -19,6 +19,7 @@ from reelset.loaders.columns import Row
 from reelset.loaders.errors import ReelsetError
 
 KEY = "OPENAI_API_KEY"
+CUT_SHORT = ("length", "content_filter", "abort", "error")  # values of finish_reason
 FIRST_CONTACT_RETRIES = 3  # a wrong address is reported within seconds
 
 
@@ -34,7 +35,7 @@ class Server:
     def __init__(self, spec: Spec, column: str, settings: CaptionSettings) -> None:
         self._spec, self._column = spec, column
         self._client = _client(spec.server, settings)
-        self._limit = "max_tokens"
+        self._limit, self._probe_temperature = "max_tokens", 0.0
         self.threads = settings.requests
         self.task_rows = max(32, 4 * settings.requests)
         self.ahead = 2 * self.task_rows  # so that a row in back-off does not hold up the rest
@@ -84,10 +85,15 @@ class Server:
         elif variant is not None and self._spec.task != "fusion":
             medium = as_jpeg(Image.new("RGB", (224, 224), ("red", "blue")[variant]))
         try:
-            return self._ask(client, [Turn("user", self._spec.prompt or "", medium)], 16, {"temperature": 0})
+            return self._ask(
+                client, [Turn("user", self._spec.prompt or "", medium)], 16, {"temperature": self._probe_temperature}
+            )
         except (openai.APIError, RowError) as error:
             if self._limit == "max_tokens" and "max_completion_tokens" in str(error):  # OpenAI's newer models
                 self._limit = "max_completion_tokens"
+                return self._probe(client, variant)
+            if self._probe_temperature != self._spec.temperature and "temperature" in str(error):  # some take only 1
+                self._probe_temperature = self._spec.temperature
                 return self._probe(client, variant)
             raise _unusable(self._spec.server, error) from None
 
@@ -99,7 +105,7 @@ class Server:
             reply: Any = client.post("/chat/completions", body=body, cast_to=object)
             choice, tokens = reply["choices"][0], (reply.get("usage") or {}).get("prompt_tokens")
             text = (choice["message"].get("content") or "").encode(errors="ignore").decode()
-            return _Reply(text, choice.get("finish_reason") == "length", int(tokens or 0))
+            return _Reply(text, choice.get("finish_reason") in CUT_SHORT, int(tokens or 0))
         except (LookupError, TypeError, AttributeError, ValueError):
             raise RowError("the server's reply is not a chat completion") from None
 
@@ -114,22 +120,31 @@ def served_models(url: str, settings: CaptionSettings) -> list[str]:
 
 def _client(url: str | None, settings: CaptionSettings) -> openai.OpenAI:
     """The client backs off on 408, 429, 5xx and lost connections, and obeys Retry-After."""
-    key = os.environ.get(KEY, "").strip() or "none"
+    key = _key() or "none"
+    if not (key.isascii() and key.isprintable()):  # the HTTP library's complaint would quote it
+        raise ReelsetError(f"{KEY} holds a line break or another character that no key has. Set it again.")
     return openai.OpenAI(base_url=url, api_key=key, max_retries=settings.retries, timeout=settings.timeout_seconds)
 
 
+def _key() -> str:
+    return os.environ.get(KEY, "").strip()
+
+
 def _cause(error: Exception) -> str:
+    """With the server's own words, which say what to change, but without the key, which some servers repeat."""
+    cause, detail = str(error), ""
     if isinstance(error, openai.APIStatusError):
-        return f"the server answered {error.status_code}"
-    return "the server did not answer" if isinstance(error, openai.APIConnectionError) else str(error)
+        said = error.body.get("message", error.body) if isinstance(error.body, dict) else error.body
+        cause, detail = f"the server answered {error.status_code}", str(said or "")
+    elif isinstance(error, openai.APIConnectionError):
+        cause, detail = "the server did not answer", str(error.__cause__ or "")
+    detail = " ".join((detail.replace(_key(), "***") if _key() else detail).split())
+    return f"{cause} ({detail[:300]})" if detail else cause
 
 
 def _unusable(url: str | None, error: Exception) -> ReelsetError:
-    detail = str(error.__cause__ or error)
-    if key := os.environ.get(KEY, "").strip():
-        detail = detail.replace(key, "***")
     advice = f" Set the key in {KEY}." if isinstance(error, openai.AuthenticationError) else ""
-    return ReelsetError(f"Cannot use {url}: {_cause(error)} ({detail[:300]}).{advice} Finished work is kept.")
+    return ReelsetError(f"Cannot use {url}: {_cause(error)}.{advice} Finished work is kept.")
 
 
 def _content(turn: Turn) -> Any:

@@ -10,7 +10,7 @@ from reelset.loaders.manifest import Annotator
 # What a model is given and asked for. The first three describe a medium.
 Task = Literal["image", "video", "audio", "transcript", "fusion"]
 
-_NOT_SETTINGS = {"model", "license", "server", "trust_remote_code"}
+OF_A_MODEL = {"model", "license", "server", "trust_remote_code"}  # and not of what it is asked to do
 
 
 class Spec(BaseModel, frozen=True):
@@ -38,11 +38,11 @@ class Spec(BaseModel, frozen=True):
     @classmethod
     def of(cls, annotator: Annotator) -> "Spec":
         """What a manifest says. It may come from a stranger, so it cannot name a server or allow remote code."""
-        settings = {key: value for key, value in annotator.settings.items() if key not in _NOT_SETTINGS}
+        settings = {key: value for key, value in annotator.settings.items() if key not in OF_A_MODEL}
         return cls(model=public_name(annotator.model), license=annotator.license, **settings)
 
     def annotator(self) -> Annotator:
-        settings = self.model_dump(exclude=_NOT_SETTINGS, exclude_none=True)
+        settings = self.model_dump(exclude=OF_A_MODEL, exclude_none=True)
         return Annotator(model=public_name(self.model), license=self.license, settings=settings)
 
     def changed(self, **changes: Any) -> "Spec":

@@ -7,12 +7,13 @@ from typing import Any
 
 from reelset.builder.captions import weights
 from reelset.builder.captions.annotating import annotate, filled, unfinished
-from reelset.builder.captions.choosing import choose, remember
 from reelset.builder.captions.columns import FUSED, Column, further_column, section, text_columns
 from reelset.builder.captions.jobs import Jobs
+from reelset.builder.captions.memory import remember
 from reelset.builder.captions.settings import Captioner, CaptionSettings
-from reelset.builder.captions.spec import Spec
+from reelset.builder.captions.spec import OF_A_MODEL, Spec
 from reelset.builder.captions.summary import CaptionSummary, ColumnSummary
+from reelset.builder.captions.wishes import with_wishes
 from reelset.builder.folder import Folder
 from reelset.builder.pack.checks import chosen_configs
 from reelset.builder.pack.stage import pack
@@ -45,21 +46,25 @@ def caption(
     dataset = Folder(folder)
     manifest = dataset.manifest()
     chosen = chosen_configs(manifest, configs)
-    stored = _public(Recipe.model_validate(manifest.recipe))
+    stored = dataset.recipe() or Recipe()
     flags = {"model": model, "server": server, "prompt": prompt, "trust_remote_code": trust_remote_code or None}
     given = {key: value for key, value in flags.items() if value is not None}
-    # What was wished for `text` does not hold for a further column, nor one model's name and licence for the next.
-    start = stored if column == "text" else _without(stored, chosen)
-    forgotten = dict.fromkeys(["model", "license"] if model or server else [])
-    recipe = start.changed(_for_each(chosen, forgotten)).changed(settings).changed(_for_each(chosen, given))
+    # What was wished for `text` does not hold for a further column.
+    start = with_wishes(dataset, stored) if column == "text" else _without(stored, chosen, Captioner.model_fields)
+    # Nor does what was said of one model hold for the next.
+    start = _without(start, chosen, OF_A_MODEL if model or server else [])
+    recipe = start.changed(settings).changed(_for_each(chosen, given))
     if recipe.model_copy(update={"caption": stored.caption}) != stored:
         raise ReelsetError("`reelset caption` takes only settings that begin with `caption.`.")
     with dataset.rank() as rank:
         manifest = pack(dataset, rank, progress=progress)
         if column == "text":
             return _run(dataset, rank, recipe, recipe.caption, text_columns(recipe.caption, chosen, dataset), progress)
-        wishes = {config: getattr(recipe.caption, section(config)) for config in chosen}
-        columns = [further_column(dataset, manifest, config, column, wish) for config, wish in wishes.items()]
+        follows_profile = bool(model) or recipe.caption.profile != stored.caption.profile
+        columns = [
+            further_column(dataset, manifest, config, column, getattr(recipe.caption, section(config)), follows_profile)
+            for config in chosen
+        ]
         return _run(dataset, rank, stored, recipe.caption, columns, progress)
 
 
@@ -67,7 +72,7 @@ def check_captioners(recipe: Recipe, folder: Folder | None = None) -> None:
     """Download the models that a build will need, and ask its servers, so that it fails before it starts."""
     jobs = Jobs(recipe.caption)
     for column in text_columns(recipe.caption, recipe.extract.configs, folder):
-        jobs.check(column, choose(column.task, column.wish, column.used, recipe.caption))
+        jobs.check(column, column.captioner(recipe.caption))
 
 
 def run_captions(folder: Folder, rank: Rank, recipe: Recipe, progress: Progress = silent) -> CaptionSummary:
@@ -80,17 +85,21 @@ def _run(
     folder: Folder, rank: Rank, recipe: Recipe, settings: CaptionSettings, columns: Iterable[Column], progress: Progress
 ) -> CaptionSummary:
     summary, manifest = CaptionSummary(), folder.manifest()
+    before = (folder.recipe() or recipe).caption
     with closing(Jobs(settings)) as jobs:
         plan = _plan(columns, settings)
         for number, (column, spec) in enumerate(plan):
             if unfinished(manifest, jobs.job(column, spec)):
                 jobs.check(column, spec)
                 plan[number] = column, spec.changed(license=weights.license_of(spec))
-        for column, spec in plan:
+        for number, (column, spec) in enumerate(plan, 1):
             job = jobs.job(column, spec)
-            remember(folder, spec)
+            remember(folder, job.annotator.signature, spec)
             outcome = annotate(folder, rank, job, progress)
-            manifest = pack(folder, rank, _public(recipe), progress)
+            # A wish is recorded once it is met, or a model that fails would be tried by every later command.
+            unmet = {each.section for each, _ in plan[number:]} - {each.section for each, _ in plan[:number]}
+            met = recipe.caption.model_copy(update={name: getattr(before, name) for name in unmet if name})
+            manifest = pack(folder, rank, recipe.model_copy(update={"caption": met}), progress)
             done = sum(filled(shard, job) for shard in manifest.shards_of(job.config))
             rows = manifest.rows(job.config)
             summary.columns.append(
@@ -105,7 +114,7 @@ def _plan(columns: Iterable[Column], settings: CaptionSettings) -> list[tuple[Co
     """Each column with its captioner. Those of one model are neighbours, and fusions come last."""
     plan: list[tuple[Column, Spec]] = []
     for column in columns:
-        spec = choose(column.task, column.wish, column.used, settings)
+        spec = column.captioner(settings)
         if spec.task == "fusion":  # it is done again when the texts that it reads change
             read = (each for other, each in plan if other.config == column.config and other.name in FUSED)
             spec = spec.changed(inputs=[each.annotator().signature for each in read])
@@ -118,9 +127,5 @@ def _for_each(configs: Sequence[Config], keys: Mapping[str, Any]) -> dict[str, A
     return {f"caption.{section(config)}.{key}": value for config in configs for key, value in keys.items()}
 
 
-def _without(recipe: Recipe, configs: Sequence[Config]) -> Recipe:
-    return recipe.changed(_for_each(configs, dict.fromkeys(Captioner.model_fields)))
-
-
-def _public(recipe: Recipe) -> Recipe:
-    return recipe.model_copy(update={"caption": recipe.caption.public()})
+def _without(recipe: Recipe, configs: Sequence[Config], keys: Iterable[str]) -> Recipe:
+    return recipe.changed(_for_each(configs, dict.fromkeys(keys)))

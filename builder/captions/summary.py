@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 
 from reelset.loaders.columns import Config
 
+LISTED = 5  # causes of failure: a server may word each one differently
+
 
 @dataclass
 class ColumnSummary:
@@ -12,7 +14,7 @@ class ColumnSummary:
     model: str
     rows: int
     filled: int  # rows that have a value now, from this run or an earlier one
-    failures: dict[str, int] = field(default_factory=dict)  # by cause
+    failures: dict[str, int] = field(default_factory=dict)  # by cause, the commonest first
 
 
 @dataclass
@@ -25,7 +27,10 @@ class CaptionSummary:
         lines = []
         for each in self.columns:
             lines.append(f"{each.config}: {each.filled:,} of {each.rows:,} rows have `{each.column}` from {each.model}")
-            lines += [f"  {rows:,} failed: {cause}" for cause, rows in each.failures.items()]
+            causes = list(each.failures.items())
+            lines += [f"  {rows:,} failed: {cause}" for cause, rows in causes[:LISTED]]
+            if rest := causes[LISTED:]:
+                lines.append(f"  {sum(rows for _, rows in rest):,} failed for other causes")
         if any(each.filled < each.rows for each in self.columns):
             lines.append("Rows that failed hold null. Run `reelset caption` again to retry only those.")
         return lines

@@ -101,6 +101,34 @@ def test_a_model_that_fails_on_every_row_replaces_nothing(reelset, server, tmp_p
     assert published_bytes(folder) == before
 
 
+def test_a_model_that_failed_is_not_tried_by_the_next_command(reelset, server, tmp_path):
+    server.models, server.reply = ["old", "new"], tell_number
+    caption(folder := uncaptioned(tmp_path / "set", ["audio", "frame"]), server=server.url, model="old")
+    server.reply = lambda body, images, sounds: tell_number(body, images, sounds) if sounds else ""
+    assert "gave no caption" in reelset("caption", folder, "--server", server.url, "--model", "new", ok=False)
+    server.requests.clear()
+    reelset("caption", folder)
+    sounds, frames = column(folder, "audio"), column(folder, "frame")
+    assert (sounds, frames) == (told(sounds, "new"), told(frames, "old")) and not server.requests
+
+
+def test_another_profile_leaves_further_columns_alone(server, tmp_path):
+    server.models, server.reply = ["a", "b"], tell_number
+    caption(folder := uncaptioned(tmp_path / "set"), server=server.url, model="a", column="mine")
+    caption(folder, server=server.url, model="b", settings=["caption.profile=cpu"])
+    caption(folder, column="mine")
+    texts = column(folder, "frame", "mine")
+    assert texts == told(texts, "a") and len(server.requests) == 20
+
+
+def test_a_build_without_captions_keeps_its_server_for_later(reelset, server, videos, tmp_path):
+    wishes = {"caption.frame.server": server.url}
+    build(videos, folder := tmp_path / "set", configs=["frame"], settings=wishes, captions=False)
+    build(videos, folder, captions=False)
+    assert b"127.0.0.1" not in published_bytes(folder)
+    assert "from mock" in reelset("caption", folder.rename(tmp_path / "moved"))
+
+
 def test_ranks_share_the_rows(server, captioned):
     server.latency = lambda body: 0 if is_probe(body) else 0.02
     with ThreadPoolExecutor(3) as ranks:

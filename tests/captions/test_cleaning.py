@@ -28,6 +28,17 @@ PROMPT = "Describe the image."
         ("A dog runs. A dog runs. A dog runs. It barks.", "A dog runs. It barks."),
         ("a cat cat cat cat on a mat", "A cat on a mat"),
         ("A man walks step by step, arm in arm.", "A man walks step by step, arm in arm."),
+        ("A couple walks hand in hand in the park.", "A couple walks hand in hand in the park."),
+        ("Two boats side by side by a pier.", "Two boats side by side by a pier."),
+        ("A dark, dark, dark room.", "A dark room."),
+        ("A dog runs. It barks. It is brown. It barks.", "A dog runs. It barks. It is brown."),
+        ("The frame, made of oak, holds a mirror.", "The frame, made of oak, holds a mirror."),
+        ("In the image, a bus turns.", "A bus turns."),
+        ("The image is a close-up of a bee.", "A close-up of a bee."),
+        ("The image is blurred.", "The image is blurred."),
+        ('Sure! Here is a short caption for the image: "A lake." (2 words)', "A lake."),
+        ("User: describe the image\nAssistant: A lake.", "A lake."),
+        ("Let me look. Water?\n</think>\nA lake.", "A lake."),
         ("一只狗在海滩上奔跑。", "一只狗在海滩上奔跑。"),
     ],
 )
@@ -51,7 +62,10 @@ def test_text_that_hit_the_token_limit(raw, expected):
     assert clean(raw, PROMPT, cut=True) == expected
 
 
-@pytest.mark.parametrize(("raw", "cut"), [("", False), (" ...", False), (PROMPT, False), ("A big brown", True)])
+@pytest.mark.parametrize(
+    ("raw", "cut"),
+    [("", False), (" ...", False), (PROMPT, False), ("A big brown", True), ("I'm sorry, I can't help.", False)],
+)
 def test_no_caption_is_made_up(raw, cut):
     with pytest.raises(RowError):
         clean(raw, PROMPT, cut)

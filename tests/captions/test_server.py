@@ -2,6 +2,7 @@
 
 import json
 import random
+import shutil
 import socket
 from collections import Counter
 
@@ -87,6 +88,21 @@ def test_the_key_is_sent_and_neither_stored_nor_shown(reelset, server, tmp_path,
     assert "OPENAI_API_KEY" in output and "sk-secret" not in output
     assert not any(b"sk-secret" in path.read_bytes() for path in folder.rglob("*") if path.is_file())
     assert b"127.0.0.1" not in published_bytes(folder)
+    assert "2 failed: the server answered 400 (refused mock for Bearer ***)" in output
+
+
+@pytest.mark.parametrize("key", ["sk-secret\nsk-other", "“sk-secret”"])
+def test_a_badly_pasted_key_is_not_shown(reelset, server, tmp_path, monkeypatch, key):
+    monkeypatch.setenv("OPENAI_API_KEY", key)
+    output = reelset("caption", uncaptioned(tmp_path / "set"), "--server", server.url, ok=False)
+    assert "OPENAI_API_KEY holds" in output and "sk-secret" not in output
+
+
+@pytest.mark.parametrize("reason", ["length", "content_filter"])
+def test_a_reply_that_the_server_cut_short_ends_with_a_sentence(server, tmp_path, reason):
+    server.reply = lambda *_: ("A dog runs. Behind it a", reason)
+    caption(folder := uncaptioned(tmp_path / "set", videos=1), server=server.url)
+    assert set(column(folder, "frame").values()) == {"A dog runs."}
 
 
 def test_a_build_publishes_no_address(server, videos, tmp_path):
@@ -100,7 +116,7 @@ def test_a_downloaded_dataset_cannot_choose_where_the_key_goes(reelset, server, 
     folder = uncaptioned(tmp_path / "set")
     server.fault = lambda body: 400 if number(body) == 1 else None
     reelset("caption", folder, "--server", server.url)
-    (folder / ".reelset").rename(tmp_path / "gone")
+    folder = shutil.copytree(folder, tmp_path / "download")  # with its work folder
     manifest = json.loads((folder / "reelset.json").read_text())
     manifest["recipe"]["caption"]["frame"]["server"] = server.url
     next(iter(manifest["annotators"].values()))["settings"]["server"] = server.url
@@ -137,6 +153,12 @@ def test_a_service_that_wants_max_completion_tokens(server, tmp_path):
     complaint = (400, {"error": {"message": "Use 'max_completion_tokens' instead."}})
     server.fault = lambda body: complaint if "max_tokens" in body else None
     assert caption(uncaptioned(tmp_path / "set"), server=server.url).columns[0].filled == 10
+
+
+def test_a_service_that_takes_only_one_temperature(server, tmp_path):
+    server.fault = lambda body: None if body["temperature"] == 1 else (400, {"error": {"message": "Bad temperature"}})
+    summary = caption(uncaptioned(tmp_path / "set"), server=server.url, settings=["caption.frame.temperature=1"])
+    assert summary.columns[0].filled == 10
 
 
 def test_bvd_sends_the_papers_prompts_and_keeps_the_raw_text(reelset, server, tmp_path):

@@ -147,6 +147,8 @@ def test_a_folder_is_known_by_its_weights_and_its_path_stays_private(reelset, ti
     assert b"private1" not in published_bytes(folder)
     card = (folder / "README.md").read_text().lower()
     assert "non-commercial" in card
+    caption(folder, model=str(first))
+    assert annotator(folder, "frame").license is None
 
 
 def test_remote_code_runs_only_when_asked_for(reelset, tiny, tmp_path):
@@ -164,6 +166,9 @@ def test_remote_code_runs_only_when_asked_for(reelset, tiny, tmp_path):
     assert not (tmp_path / "ran").exists()
     assert "10 of 10" in reelset(*command, "--trust-remote-code")
     assert (tmp_path / "ran").exists()
+    namesake = shutil.copytree(model, tmp_path / "elsewhere" / "custom")
+    shutil.copy(tiny("qwen3_vl", 1) / "model.safetensors", namesake)
+    assert "--trust-remote-code" in reelset(*command, "--model", namesake, ok=False)
 
 
 def test_models_that_do_not_suit(reelset, tiny, tmp_path):
@@ -176,6 +181,9 @@ def test_models_that_do_not_suit(reelset, tiny, tmp_path):
     assert "does not take clips" in refusal(tiny("blip"), "video")
     assert "does not take pictures" in refusal(tiny("qwen2_audio"), "frame")
     assert "has no weights" in refusal(folder, "frame")
+    plain = shutil.copytree(tiny("qwen3_vl"), tmp_path / "plain")
+    (plain / "chat_template.jinja").unlink()
+    assert "has no chat template" in refusal(plain, "frame")
     cut = shutil.copytree(tiny("blip"), tmp_path / "cut")
     (cut / "model.safetensors").write_bytes((cut / "model.safetensors").read_bytes()[:5000])
     assert "Cannot load" in refusal(cut, "frame")
@@ -200,15 +208,37 @@ def test_the_default_profile_fits_the_gpu_and_is_greedy(gib, stills, sounds):
     assert image.temperature == audio.temperature == 0
 
 
-def test_a_loop_ends_early_and_is_cleaned(tiny, tmp_path, monkeypatch):
-    tokenizer = transformers.AutoTokenizer.from_pretrained(tiny("qwen3_vl"))
-    script, steps = tokenizer.encode("A dog runs along the beach with a big" + ", big" * 30), []
+@pytest.fixture
+def says(tiny, monkeypatch):
+    """`says(TEXT)` makes the tiny Qwen write that when it samples, and lists the tokens that it got out."""
 
-    def speak(self, input_ids, scores):
-        steps.append(script[len(steps)])
-        return torch.full_like(scores, -torch.inf).index_fill(1, torch.tensor(steps[-1]), 0)
+    def script(text):
+        tokens, steps = transformers.AutoTokenizer.from_pretrained(tiny("qwen3_vl")).encode(text), []
 
-    monkeypatch.setattr(generative._Sampler, "__call__", speak)
+        def speak(self, input_ids, scores):
+            steps.append(tokens[len(steps)])
+            return torch.full_like(scores, -torch.inf).index_fill(1, torch.tensor(steps[-1]), 0)
+
+        monkeypatch.setattr(generative._Sampler, "__call__", speak)
+        return steps
+
+    return script
+
+
+def test_a_loop_ends_early_and_is_cleaned(tiny, says, tmp_path):
+    steps = says("A dog runs along the beach with a big" + ", big" * 30)
     folder = uncaptioned(tmp_path / "set", videos=1, numbers=1)
     caption(folder, model=str(tiny("qwen3_vl")), settings=["caption.frame.temperature=1"])
     assert column(folder, "frame") == {"v0_0": "A dog runs along the beach."} and len(steps) < 60
+
+
+def test_unfinished_reasoning_is_no_caption(reelset, tiny, says, tmp_path):
+    template = shutil.copytree(tiny("qwen3_vl"), tmp_path / "thinker") / "chat_template.jinja"
+    template.write_text(template.read_text().replace("assistant\n", "assistant\n<think>\n"))
+    folder = uncaptioned(tmp_path / "set", videos=1, numbers=1)
+    command = ["caption", folder, "--model", template.parent, "--set", "caption.frame.temperature=1"]
+    says("Let me look. Water?</think>A lake.<|im_end|>")
+    assert "within max_tokens" in reelset(*command, "--set", "caption.frame.max_tokens=16", ok=False)
+    says("Let me look. Water?</think>A lake.<|im_end|>")
+    reelset(*command)
+    assert column(folder, "frame") == {"v0_0": "A lake."}
