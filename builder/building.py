@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from reelset.builder.captions.wishes import keep_wishes, with_wishes
 from reelset.builder.extract.pool import Pool
 from reelset.builder.extract.stage import open_tasks, work_through
 from reelset.builder.fetch.settings import Access
@@ -82,7 +83,8 @@ def build(
     shortcuts = {"extract.configs": configs, "pack.format": format}
     shortcuts |= {"download.licenses": licenses, "download.subtitles": subtitles}
     changes = {key: value for key, value in shortcuts.items() if value} | ({} if curation else NO_CURATION)
-    chosen = load_recipe(recipe or folder.recipe() or "default", settings).changed(changes)
+    stored = folder.recipe()
+    chosen = load_recipe(recipe or (stored and with_wishes(folder, stored)) or "default", settings).changed(changes)
     check_packing(folder, chosen)
     known, inputs = Known(Plans(folder)), as_list(sources)
     listing = Listing(inputs, root, known.__contains__, layout)
@@ -90,7 +92,8 @@ def build(
 
     with listing.secrets, folder.rank() as rank:
         folder.start(rank, chosen)
-        with Pool(workers or cores(), chosen.extract, chosen.limits) as pool:
+        keep_wishes(folder, chosen)
+        with Pool(workers or cores(), chosen.extract, chosen.limits, examples=folder.work) as pool:
             if retry_failed:
                 plan_retries(folder, rank, chosen.download, supply.access)
                 known = Known(Plans(folder))

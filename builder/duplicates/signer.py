@@ -8,13 +8,11 @@ import cv2
 import numpy as np
 
 from reelset.builder.duplicates.signature import BANDS, GRID, RATE, UNSEEN, Signature
-from reelset.builder.extract.consumer import NEVER, Consumer, Video
+from reelset.builder.extract.consumer import NEVER, Consumer, Video, sound_style
 from reelset.builder.extract.parts import Media
-from reelset.builder.extract.settings import ExtractSettings
 from reelset.builder.media.clock import SECOND
 from reelset.builder.media.look import Look
 from reelset.builder.media.picture import Picture
-from reelset.builder.media.sound import Style
 from reelset.loaders.columns import Row
 
 _LOOKS = 2  # moments averaged into one step, so that it changes little if a copy's steps fall elsewhere
@@ -25,12 +23,6 @@ _SILENT = 40  # half decibels; a tone of amplitude 10 in 32,768
 _FINE = 6 * GRID  # pixels across and down that a grid is averaged from
 _MARGIN = 0.07  # left out at each side: a codec smears the picture into its bars, so their edge is never sure
 _BLANK = np.zeros((_FINE, _FINE, 3), np.uint8)
-
-
-def sound_style(settings: ExtractSettings) -> Style:
-    """The cheapest sound to listen to: one that the rows need anyway."""
-    only_sounds = "audio" in settings.configs and "audio-image-text" not in settings.configs
-    return Style(settings.audio.sample_rate if only_sounds else settings.pairs.sample_rate)
 
 
 class Signer(Consumer):

@@ -3,7 +3,6 @@
 from typing import Any
 
 from reelset.builder.extract.consumer import Video
-from reelset.builder.media.bitstream import Bitstream
 from reelset.builder.media.clip import Clip, Target
 from reelset.builder.media.look import WHOLE
 from reelset.builder.media.mp4 import mp4
@@ -12,10 +11,10 @@ from reelset.builder.media.picture import Picture
 _UNSCORED: dict[str, Any] = {"motion": None, "brightness": None}
 
 
-def new_clip(video: Video, first: Picture, bitstream: Bitstream | None) -> Clip:
+def new_clip(video: Video, first: Picture) -> Clip:
     settings = video.settings.video
     box = WHOLE if settings.crop == "none" else video.borders.of_video(first)
-    return Clip(Target.choose(first.look, box, bitstream, settings), settings)
+    return Clip(Target.choose(first.look, box, video.reader.bitstream if video.reader else None, settings), settings)
 
 
 def keep_clip(video: Video, first: Picture, clips: list[Clip], end: int, **more: Any) -> None:

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 from reelset.builder.extract.borders import Borders
 from reelset.builder.extract.given import Given
@@ -14,7 +14,8 @@ from reelset.builder.filters.verdict import Heard, flaw_of
 from reelset.builder.media.clock import SECOND
 from reelset.builder.media.encode import jpeg, wav
 from reelset.builder.media.picture import Picture
-from reelset.builder.media.sound import Sound
+from reelset.builder.media.reader import Reader
+from reelset.builder.media.sound import Sound, Style
 from reelset.builder.media.source import Source
 from reelset.loaders.columns import Config, Row
 
@@ -22,6 +23,12 @@ NEVER = 2**62
 MAX_ROW_BYTES = 1_500_000_000  # an Arrow or Parquet cell holds under 2 GiB
 _TIMES = ("start", "end", "time")
 _EXAMPLE_SIDE, _EXAMPLE_SECONDS = 320, 3
+
+
+def sound_style(settings: ExtractSettings) -> Style:
+    """The cheapest sound for a signature to listen to: one that the rows need anyway."""
+    only_sounds = "audio" in settings.configs and "audio-image-text" not in settings.configs
+    return Style(settings.audio.sample_rate if only_sounds else settings.pairs.sample_rate)
 
 
 class Consumer:
@@ -55,6 +62,7 @@ class Video:
     id: str
     settings: ExtractSettings
     source: Source
+    reader: Reader | None
     sound: Sound | None
     borders: Borders
     parts: PartWriter
@@ -63,6 +71,20 @@ class Video:
     examples: Examples | None = None
     consumers: list[Consumer] = field(default_factory=list)
     dropped: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+
+    @classmethod
+    def open(cls, id: str, settings: ExtractSettings, source: Source, parts: PartWriter, given: Given) -> Self:
+        reader, sound, middle = None, None, 0
+        if source.picture:
+            reader = Reader(source, source.picture)
+            middle = (source.picture.start + source.picture.end) // 2 - source.origin
+        if source.sound and settings.configs != ("frame",):
+            rates = {"audio-image-text": settings.pairs.sample_rate, "audio": settings.audio.sample_rate}
+            styles = {Style(rate) for config, rate in rates.items() if config in settings.configs} | {
+                sound_style(settings)
+            }
+            sound = Sound(source.sound.stream, source.packets(source.sound), styles, "video" in settings.configs)
+        return cls(id, settings, source, reader, sound, Borders(reader, middle, settings), parts, given)
 
     def keep(
         self,

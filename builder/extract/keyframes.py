@@ -12,14 +12,21 @@ from reelset.builder.filters.stills import still_scores
 from reelset.builder.media.encode import jpeg
 from reelset.builder.media.look import FULL, WHOLE
 from reelset.builder.media.picture import Picture
-from reelset.builder.media.reader import Reader
 
 _BLACK_SHARE = 0.98  # of the pixels, as in FFmpeg's blackdetect
 
 
+def frame_image(video: Video, picture: Picture) -> np.ndarray:
+    settings = video.settings.frame
+    box = video.borders.of_still(picture) if settings.crop_borders else WHOLE
+    _, _, across, down = box.pixels(*picture.look.size)
+    scale = min(1, settings.short_side / min(across, down))
+    return picture.image(box, (round(across * scale), round(down * scale)))
+
+
 class Keyframes(Consumer):
-    def __init__(self, video: Video, reader: Reader | None) -> None:
-        self._video, self._reader, self._settings = video, reader, video.settings.frame
+    def __init__(self, video: Video) -> None:
+        self._video, self._reader, self._settings = video, video.reader, video.settings.frame
         self._luma: np.ndarray | None = None
         self._change = 0.0
         self._seen = -NEVER
@@ -71,12 +78,7 @@ class Keyframes(Consumer):
         return bool((luma[::2, ::2] <= int(level)).mean() >= _BLACK_SHARE)
 
     def _keep(self, picture: Picture) -> None:
-        settings = self._settings
-        box = self._video.borders.of_still(picture) if settings.crop_borders else WHOLE
-        _, _, across, down = box.pixels(*picture.look.size)
-        scale = min(1, settings.short_side / min(across, down))
-        width, height = round(across * scale), round(down * scale)
-        image = picture.image(box, (width, height))
-        cells: dict[str, Any] = {"width": width, "height": height, **still_scores(image)}
-        self._video.keep("frame", image=jpeg(image, settings.quality), time=picture.time, **cells)
+        image = frame_image(self._video, picture)
+        cells: dict[str, Any] = {"width": image.shape[1], "height": image.shape[0], **still_scores(image)}
+        self._video.keep("frame", image=jpeg(image, self._settings.quality), time=picture.time, **cells)
         self._has_rows = True  # even if a filter drops it: curation only ever takes rows away

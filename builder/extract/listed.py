@@ -9,7 +9,6 @@ from reelset.builder.extract.activity import Activity, activity_scores
 from reelset.builder.extract.clips import keep_clip, new_clip
 from reelset.builder.extract.consumer import NEVER, Consumer, Video
 from reelset.builder.extract.sounds import keep_sound
-from reelset.builder.media.bitstream import Bitstream
 from reelset.builder.media.clip import Clip
 from reelset.builder.media.clock import SECOND, SLACK, ticks
 from reelset.builder.media.picture import Picture
@@ -62,8 +61,8 @@ def inside(pictures: Iterable[Picture], spans: list[Span]) -> Iterator[Picture]:
 
 
 class Listed(Consumer):
-    def __init__(self, video: Video, bitstream: Bitstream | None) -> None:
-        self._video, self._bitstream = video, bitstream
+    def __init__(self, video: Video) -> None:
+        self._video = video
         self._spans = listed_spans(video)  # those not yet made
         self.sound_from = 0
 
@@ -76,7 +75,7 @@ class Listed(Consumer):
             if span.shows(picture) and span.end - span.start <= LONGEST_SPAN:
                 span.damaged = span.damaged or (picture.after_gap and span.first is not None)
                 if span.first is None and "video" in self._video.settings.configs:
-                    span.clip = new_clip(self._video, picture, self._bitstream)
+                    span.clip = new_clip(self._video, picture)
                     span.activity = Activity(self._video, picture.time)
                 span.first, span.clip_end = span.first or picture, picture.end
                 if span.clip and span.activity:

@@ -20,6 +20,12 @@ from reelset.loaders.columns import Config
 CONFIG: Config = "audio-image-text"
 
 
+def pair_image(video: Video, picture: Picture) -> tuple[np.ndarray, int]:
+    """The centre square at the recipe's size, and its side in the source."""
+    size, square = video.settings.pairs.size, video.borders.of_still(picture).square(*picture.look.size)
+    return picture.image(square, (size, size)), square.pixels(*picture.look.size)[2]
+
+
 class Pairs(Consumer):
     def __init__(self, video: Video) -> None:
         self._video, self._settings = video, video.settings.pairs
@@ -99,9 +105,7 @@ class Pairs(Consumer):
         self._passed += 1
         if (self._passed - 1) % settings.keep_one_in:
             return video.drop(CONFIG, "spacing")
-        square = video.borders.of_still(picture).square(*picture.look.size)
-        image = picture.image(square, (settings.size, settings.size))
-        side = square.pixels(*picture.look.size)[2]
+        image, side = pair_image(video, picture)
         cells |= still_scores(image, side * side) | sound_scores(samples, rate, settings.silence_level)
         cells["motion"] = activity_scores(self._activity)["motion"]
         video.keep(CONFIG, sound=sound, audio=wav(samples, rate), image=jpeg(image, settings.quality), **cells)

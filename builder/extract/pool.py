@@ -8,8 +8,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from multiprocessing.connection import wait
 from pathlib import Path
-from typing import Any, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
+from reelset.builder.extract.identical import Built
 from reelset.builder.extract.outcome import Outcome, SourceError
 from reelset.builder.extract.process import new_process
 from reelset.builder.extract.settings import ExtractSettings, Limits
@@ -31,6 +32,7 @@ class Job:
     extras: Extras
     scratch: Path | None = None  # holds its download, until it has an outcome
     sharers: int = sys.maxsize  # tasks that the cores are shared with; fewer than workers leave it threads
+    same_size: Built | None = None
     deaths: int = 0
     share: float = 0
 
@@ -38,6 +40,17 @@ class Job:
     def of(cls, task: str, row: dict[str, Any], outcome: Outcome, folder: Path, types: Columns) -> Self:
         """From a row of a plan."""
         return cls(task, os.fsdecode(row["location"] or b""), outcome, folder, row["kind"], Extras(row["given"], types))
+
+
+class Order(NamedTuple):
+    """What a worker is sent."""
+
+    job: Job
+    settings: ExtractSettings
+    limits: Limits
+    threads: int
+    stage: str
+    examples: Path | None  # the work folder, if dropped rows are to be shown
 
 
 class Workers(Protocol):
@@ -70,8 +83,10 @@ class _Worker:
 class Pool:
     """`stage` is "extract", or "rebuild" to make exactly the rows that each job lists."""
 
-    def __init__(self, size: int, settings: ExtractSettings, limits: Limits, stage: str = "extract") -> None:
-        self.stage = stage
+    def __init__(
+        self, size: int, settings: ExtractSettings, limits: Limits, stage: str = "extract", examples: Path | None = None
+    ) -> None:
+        self.stage, self._examples = stage, examples
         self._size, self._settings, self._limits = size, settings, limits
         self._workers: list[_Worker] = []
 
@@ -105,9 +120,7 @@ class Pool:
         worker.job, worker.silence = job, 0
         threads = 1 if job.deaths else max(1, min(self._size // job.sharers, _MOST_THREADS))
         try:
-            worker.pipe.send(
-                (job.path, job.outcome, job.folder, self._settings, self._limits, job.extras, threads, self.stage)
-            )
+            worker.pipe.send(Order(job, self._settings, self._limits, threads, self.stage, self._examples))
         except OSError:  # it has just died, which `finished` will see
             return
 

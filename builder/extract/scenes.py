@@ -8,7 +8,6 @@ from reelset.builder.extract.clips import keep_clip, new_clip
 from reelset.builder.extract.consumer import NEVER, Consumer, Video
 from reelset.builder.extract.motion import Motion
 from reelset.builder.extract.sounds import sound_end, sound_rows, unseen_sound
-from reelset.builder.media.bitstream import Bitstream
 from reelset.builder.media.clip import Clip
 from reelset.builder.media.clock import SECOND, SLACK, ticks
 from reelset.builder.media.picture import Picture
@@ -38,8 +37,8 @@ class Scenes(Consumer):
     the two are joined again if it ends in time.
     """
 
-    def __init__(self, video: Video, bitstream: Bitstream | None, sounds: bool) -> None:
-        self._video, self._bitstream, self._sounds = video, bitstream, sounds
+    def __init__(self, video: Video, sounds: bool) -> None:
+        self._video, self._sounds = video, sounds
         self._clips = "video" in video.settings.configs
         self._needs_clip = video.settings.audio.needs_clip
         self._longest = ticks(video.settings.scenes.max_seconds)
@@ -91,7 +90,7 @@ class Scenes(Consumer):
         video, settings = self._video, self._video.settings.video
         if not self._pieces:
             self._cover(picture.time)
-        clip = new_clip(video, picture, self._bitstream) if self._clips else None
+        clip = new_clip(video, picture) if self._clips else None
         judged = self._clips or self._needs_clip
         motion = Motion(picture.time, settings.min_motion if judged else 0)
         self._pieces.append(_Piece(picture, motion, Activity(video, picture.time), clip))

@@ -6,6 +6,7 @@ from collections import deque
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from reelset.builder.extract.identical import Sizes
 from reelset.builder.extract.outcome import OUTCOMES, Outcome, SourceError, read_outcomes
 from reelset.builder.extract.pool import Job, Workers
 from reelset.builder.fetch.stopping import Watch
@@ -69,6 +70,7 @@ class _Work:
         self._held: dict[str, _Task] = {}
         self._waiting: deque[Job] = deque()
         self._ready: deque[Job] = deque()  # their files are at hand
+        self._sizes = Sizes()
         self._watch, self._done = Watch(recipe.download.stop_after), 0
         self._stopped: str | None = None
 
@@ -110,7 +112,8 @@ class _Work:
             if self._ready and self._pool.has_room:
                 job = self._ready.popleft()
                 job.sharers = len(self._weights)
-                self._pool.start(job)
+                if not self._sizes.holds_back(job):
+                    self._pool.start(job)
             elif self._stopped:
                 return bool(self._ready)
             elif not self._wants_more():
@@ -157,6 +160,7 @@ class _Work:
         self._commit_if_whole(task)
 
     def _record(self, job: Job, error: OSError | None) -> None:
+        self._ready.extendleft(reversed(self._sizes.ended(job)))
         if job.scratch:
             remove(job.scratch)
         if self._board.result(job.task).exists():  # we were taken for dead, and another rank has done the task

@@ -1,25 +1,21 @@
 """One source from file to parts: one reader feeds every consumer that the chosen configs need."""
 
 import hashlib
-import json
 import os
 import stat
-import time
-from collections import Counter
 from collections.abc import Iterable
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 from reelset.builder.cuts import lead_in, mark_cuts
 from reelset.builder.duplicates.signature import SIGNATURE
-from reelset.builder.duplicates.signer import Signer, sound_style
-from reelset.builder.extract.borders import Borders
+from reelset.builder.duplicates.signer import Signer
+from reelset.builder.extract.checkpoints import Checkpoints
 from reelset.builder.extract.consumer import Video
 from reelset.builder.extract.given import Given
 from reelset.builder.extract.keyframes import Keyframes
 from reelset.builder.extract.listed import Listed, inside, listed_spans
-from reelset.builder.extract.outcome import Outcome, SourceError, writing
+from reelset.builder.extract.outcome import Outcome, SourceError
 from reelset.builder.extract.pairs import Pairs
 from reelset.builder.extract.parts import PartWriter
 from reelset.builder.extract.scenes import Scenes
@@ -29,9 +25,7 @@ from reelset.builder.filters.examples import Examples
 from reelset.builder.media.clock import SECOND
 from reelset.builder.media.picture import Picture
 from reelset.builder.media.reader import NeedsOneThread, Reader
-from reelset.builder.media.sound import Sound, Style
 from reelset.builder.media.source import Source
-from reelset.builder.runner.files import replacing
 
 
 class Pulse:
@@ -52,51 +46,41 @@ def extract_video(
     pulse: Pulse,
     given: Given | None = None,
     threads: int = 1,
+    examples: Examples | None = None,
 ) -> None:
     """Write a file's rows as parts into a folder, and fill in the outcome. Decoder threads change no row."""
     check_file(path)
+    given = given or Given()
     try:
-        _extract(Source(path, limits, pulse, threads), outcome, folder, settings, limits, pulse, given or Given())
+        with Source(path, limits, pulse, threads, folder) as source, PartWriter(folder, str(outcome.index)) as parts:
+            video = Video.open(given.video_id or fingerprint(path, pulse), settings, source, parts, given)
+            video.origin, video.examples = outcome.source, examples
+            _extract(video, outcome, folder / f"{outcome.index}.checkpoint", limits, pulse)
     except NeedsOneThread:
-        extract_video(path, outcome, folder, settings, limits, pulse, given)
+        extract_video(path, outcome, folder, settings, limits, pulse, given, 1, examples)
 
 
-def _extract(
-    source: Source,
-    outcome: Outcome,
-    folder: Path,
-    settings: ExtractSettings,
-    limits: Limits,
-    pulse: Pulse,
-    given: Given,
-) -> None:
-    with source, ExitStack() as stack:
-        reader = Reader(source, source.picture) if source.picture else None
-        middle = (source.picture.start + source.picture.end) // 2 - source.origin if source.picture else 0
-        parts = stack.enter_context(PartWriter(folder, str(outcome.index)))
-        sound = open_sound(source, settings, stack)
-        video_id = given.video_id or fingerprint(source.path, pulse)
-        borders = Borders(reader, middle, settings)
-        video = Video(video_id, settings, source, sound, borders, parts, given, outcome.source, _examples(folder))
-        _add_consumers(video, reader)
-        video.consumers.append(signer := Signer(video, sparse=not _needs_every_frame(video)))
+def _extract(video: Video, outcome: Outcome, checkpoint: Path, limits: Limits, pulse: Pulse) -> None:
+    source, reader, parts = video.source, video.reader, video.parts
+    _add_consumers(video)
+    video.consumers.append(signer := Signer(video, sparse=not _needs_every_frame(video)))
 
-        checkpoints = _Checkpoints(folder / f"{outcome.index}.checkpoint", video, outcome, limits.checkpoint_seconds)
-        resume = checkpoints.restore()
-        due = 0
-        for picture in _pictures(video, reader, resume) if reader else ():
-            for consumer in video.consumers:
-                consumer.feed(picture)
-            if picture.time >= due:
-                due, pulse.share = picture.time + SECOND, picture.time / max(1, source.duration)
-                video.forget_sound()
-                checkpoints.save_if_due()
+    checkpoints = Checkpoints(checkpoint, video, outcome, limits.checkpoint_seconds)
+    resume = checkpoints.restore()
+    due = 0
+    for picture in _pictures(video, reader, resume) if reader else ():
         for consumer in video.consumers:
-            consumer.finish()
-        if outcome.parts or parts.has_rows or not settings.configs:
-            parts.add(SIGNATURE, signer.row())
-        outcome.parts += parts.close()
-    outcome.listed = bool(given.spans)
+            consumer.feed(picture)
+        if picture.time >= due:
+            due, pulse.share = picture.time + SECOND, picture.time / max(1, source.duration)
+            video.forget_sound()
+            checkpoints.save_if_due()
+    for consumer in video.consumers:
+        consumer.finish()
+    if outcome.parts or parts.has_rows or not video.settings.configs:
+        parts.add(SIGNATURE, signer.row())
+    outcome.parts += parts.close()
+    outcome.listed = bool(video.given.spans)
     outcome.detail = (reader and reader.damage) or source.damage
     if outcome.detail and not outcome.parts:
         raise SourceError("damaged", outcome.detail)
@@ -113,12 +97,6 @@ def fingerprint(path: str, pulse: Pulse) -> str:
     return digest.hexdigest()[:20]
 
 
-def _examples(parts: Path) -> Examples | None:
-    """Only for a task of a dataset's own build, whose parts lie in its work folder."""
-    work = parts.parent.parent
-    return Examples(work) if work.name == ".reelset" else None
-
-
 def check_file(path: str) -> None:
     info = os.stat(path)
     if stat.S_ISDIR(info.st_mode):
@@ -130,22 +108,12 @@ def check_file(path: str) -> None:
     open(path, "rb").close()
 
 
-def open_sound(source: Source, settings: ExtractSettings, stack: ExitStack) -> Sound | None:
-    if source.sound is None or settings.configs == ("frame",):
-        return None
-    rates = {"audio-image-text": settings.pairs.sample_rate, "audio": settings.audio.sample_rate}
-    styles = {Style(rate) for config, rate in rates.items() if config in settings.configs} | {sound_style(settings)}
-    stream = source.reopen(source.sound)
-    stack.enter_context(stream.container)
-    return Sound(stream, source.packets(source.sound, stream), styles, keep_packets="video" in settings.configs)
-
-
-def _add_consumers(video: Video, reader: Reader | None) -> None:
+def _add_consumers(video: Video) -> None:
     """They finish in this order, so those that read sound past the picture's end come last."""
-    settings, consumers = video.settings, video.consumers
+    settings, consumers, reader = video.settings, video.consumers, video.reader
     window = settings.audio.window_seconds
     if "frame" in settings.configs:
-        consumers.append(Keyframes(video, reader))
+        consumers.append(Keyframes(video))
     if "audio-image-text" in settings.configs:
         if reader and video.sound:
             consumers.append(Pairs(video))
@@ -153,7 +121,7 @@ def _add_consumers(video: Video, reader: Reader | None) -> None:
             video.drop("audio-image-text", "no sound" if reader else "no picture")
     if video.given.spans:
         if {"video", "audio"} & {*settings.configs}:
-            consumers.append(Listed(video, reader.bitstream if reader else None))
+            consumers.append(Listed(video))
         return
     seconds, scenes = video.source.duration / SECOND, settings.scenes
     if seconds < scenes.min_video_seconds or seconds > (scenes.max_video_seconds or seconds):
@@ -162,7 +130,7 @@ def _add_consumers(video: Video, reader: Reader | None) -> None:
         return
     scene_sounds = "audio" in settings.configs and not window
     if scene_sounds or "video" in settings.configs:
-        consumers.append(Scenes(video, reader.bitstream if reader else None, scene_sounds))
+        consumers.append(Scenes(video, scene_sounds))
     if "audio" in settings.configs and window:
         consumers.append(Windows(video, window))
 
@@ -181,43 +149,3 @@ def _pictures(video: Video, reader: Reader, resume: tuple[int, Any] | None) -> I
     else:
         pictures = reader.pictures(start) if _needs_every_frame(video) else reader.keyframes(start)
     return inside(pictures, spans) if spans else pictures
-
-
-class _Checkpoints:
-    """Lets another worker go on with a long video where this one stopped."""
-
-    def __init__(self, path: Path, video: Video, outcome: Outcome, seconds: float) -> None:
-        self._path, self._video, self._outcome, self._seconds = path, video, outcome, seconds
-        self._due = time.monotonic() + seconds
-        self._of = [video.id, video.source.duration, video.settings.model_dump_json()]
-
-    def restore(self) -> tuple[int, Any] | None:
-        """The time to be fed from, and the cut detector's state there."""
-        saved = json.loads(self._path.read_bytes()) if self._path.exists() else None
-        if saved is None or saved["of"] != self._of:
-            return None
-        for consumer, state in zip(self._video.consumers, saved["states"], strict=True):
-            consumer.restore(state)
-        self._video.forget_sound()
-        self._video.dropped.update({config: Counter(reasons) for config, reasons in saved["dropped"].items()})
-        self._outcome.parts = saved["parts"]
-        return saved["time"], saved["detector"]
-
-    def save_if_due(self) -> None:
-        video = self._video
-        marks = [consumer.bookmark for consumer in video.consumers]
-        if time.monotonic() < self._due or not all(marks):  # a consumer has none until it has caught up
-            return
-        earliest = min((mark for mark in marks if mark), key=lambda mark: mark.time)
-        self._outcome.parts += video.parts.close()
-        saved = {
-            "of": self._of,
-            "time": earliest.time,
-            "detector": earliest.detector,
-            "states": [consumer.state() for consumer in video.consumers],
-            "dropped": video.dropped,
-            "parts": self._outcome.parts,
-        }
-        with writing(), replacing(self._path) as draft:
-            draft.write_text(json.dumps(saved))
-        self._due = time.monotonic() + self._seconds

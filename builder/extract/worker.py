@@ -6,14 +6,14 @@ import signal
 import sys
 import time
 from multiprocessing.connection import Connection
-from pathlib import Path
 
 import av
 
-from reelset.builder.extract.outcome import Outcome, OutputError, SourceError
-from reelset.builder.extract.settings import ExtractSettings, Limits
-from reelset.builder.extract.video import Pulse, extract_video
-from reelset.builder.sources.cells import Extras
+from reelset.builder.extract.outcome import OutputError, SourceError
+from reelset.builder.extract.pool import Job, Order
+from reelset.builder.extract.settings import ExtractSettings
+from reelset.builder.extract.video import Pulse, check_file, extract_video, fingerprint
+from reelset.builder.filters.examples import Examples
 
 _PULSE_SECONDS = 0.2
 
@@ -47,26 +47,31 @@ def _failure(error: Exception) -> SourceError:
     return SourceError("internal error", f"{type(error).__name__}: {error}")
 
 
-def _attempt(
-    rank: Connection,
-    path: str,
-    outcome: Outcome,
-    folder: Path,
-    settings: ExtractSettings,
-    limits: Limits,
-    extras: Extras,
-    threads: int,
-    stage: str,
-) -> object:
+def _borrows(job: Job, settings: ExtractSettings, pulse: Pulse) -> bool:
+    """Take the rows of an earlier file with the same bytes. A user's filter may judge rows by their source."""
+    if job.same_size is None or settings.filters.own:
+        return False
+    check_file(job.path)
+    return fingerprint(job.path, pulse) == job.same_size.outcome.video_id and job.same_size.lend(
+        job.outcome, job.folder
+    )
+
+
+def _attempt(order: Order, pulse: Pulse) -> object:
+    job, settings, limits = order.job, order.settings, order.limits
+    path, outcome, folder = job.path, job.outcome, job.folder
     began = time.monotonic()
     try:
-        if stage == "rebuild":
+        if order.stage == "rebuild":
             from reelset.builder.rebuild.rows import rebuild_video
 
-            rebuild_video(path, outcome, folder, settings, limits, _Reporter(rank), extras)
-        else:
-            extras.describe(outcome)
-            extract_video(path, outcome, folder, settings, limits, _Reporter(rank), extras.for_extraction(), threads)
+            rebuild_video(path, outcome, folder, settings, limits, pulse, job.extras)
+        elif not _borrows(job, settings, pulse):
+            job.extras.describe(outcome)
+            examples = order.examples and Examples(order.examples)
+            extract_video(
+                path, outcome, folder, settings, limits, pulse, job.extras.for_extraction(), order.threads, examples
+            )
     except OutputError as error:
         return error.args[0]
     except Exception as error:  # recorded under its own name, so that one source never stops the run
@@ -82,10 +87,10 @@ def main() -> None:
     _send(rank, None)
     while True:
         try:
-            job = rank.recv()
+            order = rank.recv()
         except (EOFError, OSError):
             os._exit(0)
-        _send(rank, _attempt(rank, *job))
+        _send(rank, _attempt(order, _Reporter(rank)))
         gc.collect()  # a video and its consumers refer to each other, and hold frames
 
 

@@ -1,5 +1,6 @@
 """Opening an untrusted file."""
 
+import io
 import logging
 import re
 from collections.abc import Iterator
@@ -65,6 +66,15 @@ def check_size(said: list[str]) -> None:
     for message in said:
         if "exceeds specified max pixel count" in message:
             raise SourceError("too large", f"{message.partition(' exceeds')[0]} is past limits.max_pixels")
+
+
+def detached(stream: Any) -> Any:
+    """A copy of a stream's settings that outlives its container, with a decoder of its own that has seen nothing."""
+    copy = av.open(io.BytesIO(), "w", "null").add_stream_from_template(stream, opaque=True)
+    decoder = copy.codec_context
+    copy.time_base = decoder.pkt_timebase = stream.time_base
+    decoder.codec_tag, decoder.thread_count = stream.codec_context.codec_tag, 1
+    return copy
 
 
 def demux(container: InputContainer, streams: list[Any]) -> Iterator[av.Packet]:

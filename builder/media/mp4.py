@@ -12,8 +12,9 @@ from reelset.builder.media.clip import Sample, Target
 from reelset.builder.media.clock import SECOND, rescale
 from reelset.builder.media.encode import BARE, add_sound_encoder, encode_sound
 from reelset.builder.media.encoders import add_video_stream
+from reelset.builder.media.packets import Coded
 from reelset.builder.media.sound import Sound, Style
-from reelset.builder.media.source import Coded, Source
+from reelset.builder.media.source import Source
 
 _RATE = 120_000  # divides evenly by all common frame rates, NTSC's too
 # Some sources declare their colours only in the container.
@@ -67,9 +68,9 @@ def _sound_packets(container: Any, source: Source, sound: Sound, start: int, end
     style = Style(
         44_100 if decoder.sample_rate == 44_100 else 48_000, "mono" if decoder.layout.nb_channels == 1 else "stereo"
     )
-    again = source.reopen(source.sound)
-    with again.container:
-        samples = Sound(again, iter(packets), [style], False).read(style, start, rescale(end - start, style.rate))
+    samples = Sound(source.sound.stream, iter(packets), [style], False).read(
+        style, start, rescale(end - start, style.rate)
+    )
     stream = add_sound_encoder(container, "aac", style, {"aac_coder": "fast", "b": 64_000 * samples.shape[1]})
     return encode_sound(stream, samples, style)[::-1]
 

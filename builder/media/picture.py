@@ -10,7 +10,7 @@ import numpy as np
 from av.video.reformatter import Interpolation, VideoReformatter
 
 from reelset.builder.media.look import WHOLE, Box, Look, render
-from reelset.builder.media.source import Coded
+from reelset.builder.media.packets import Coded
 
 
 @cache

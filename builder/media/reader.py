@@ -13,13 +13,15 @@ from av.video.frame import PictureType
 
 from reelset.builder.media.bitstream import Bitstream
 from reelset.builder.media.clock import SECOND, SLACK
-from reelset.builder.media.container import check_size, complaints
+from reelset.builder.media.container import check_size, complaints, detached
 from reelset.builder.media.look import Look, Turn, filter_graph
+from reelset.builder.media.packets import Coded
 from reelset.builder.media.picture import Picture
-from reelset.builder.media.source import Coded, Source
+from reelset.builder.media.source import Source
 from reelset.builder.media.survey import Track
 
 _LONGEST_REORDER = 32  # packets; H.264 and HEVC allow 16 frames, each of up to two fields
+_KEY_SAMPLES = 8
 _SHORTEST_FRAME = 100  # ticks
 _BLANK = bytes(500)  # as a lost sector or an unfinished download leaves; decoders often make a picture of it
 
@@ -42,23 +44,20 @@ class Reader:
         self.bitstream = Bitstream.of(stream)
         self.damage: str | None = None  # the first sign of it
         self._turn = Turn.of(stream)
-        self._shape = float(stream.sample_aspect_ratio or 1)
-        self._container_sets_shape = self._shape != float(stream.codec_context.sample_aspect_ratio or 1)
+        self._container_sets_shape = track.pixel_shape != float(stream.codec_context.sample_aspect_ratio or 1)
         self._stored: tuple[Any, ...] = ()
         self._look: Look
         # Frames are reordered but their packets' times are not (AVI, raw streams): times go by place in the output.
-        self._delay = stream.video_delay if track.in_order else 0
+        self._delay = track.delay if track.in_order else 0
         self._can_skip = not self._delay or track.stamps.has_times
 
     def pictures(self, needed_from: int = 0) -> Iterator[Picture]:
-        """All pictures from one before `needed_from` on. Earlier packets are skipped, which needs no seeking."""
+        """All pictures from one before `needed_from` on."""
         track = self._track
         key = bisect_left(track.key_times, needed_from + self._source.origin) - 2
-        first = track.key_serials[key] if key > 0 and self._can_skip else 0
-        stream = self._source.reopen(track)
-        packets = (coded for coded in self._packets(stream) if coded.serial >= first)
+        packets = self._packets(key if key > 0 and self._can_skip else 0)
         read = self._threaded if self._source.threads > 1 and not self._source.has_holes else self._survive
-        with stream.container, closing(read(self._decoder(stream), packets)) as pictures:
+        with closing(read(self._decoder(), packets)) as pictures:
             yield from _deinterlaced(pictures)
 
     def keyframes(self, needed_from: int = 0) -> Iterator[Picture]:
@@ -67,17 +66,14 @@ class Reader:
         if interlaced or not self._can_skip or self._source.has_holes:
             yield from (picture for picture in self.pictures(needed_from) if picture.key)
             return
-        stream = self._source.reopen(self._track)
-        with stream.container:
-            packets = self._source.packets(self._track, stream)
-            keys = (coded for coded in packets if coded.packet.is_keyframe and coded.time >= needed_from)
-            yield from self._alone(self._decoder(stream), keys)
+        keys = self._source.keys(self._track, slice(None))
+        yield from self._alone(coded for coded in keys if coded.time >= needed_from)
 
     def samples(self) -> Iterator[Picture]:
-        """A few keyframes from all over the video, spread out from the first on. Their times mean nothing."""
-        keys = self._track.key_samples
-        packets = (Coded(packet, 0, 0, 0) for packet in (*keys[1::2], *keys[::2]))
-        return self._alone(self._decoder(self._track.stream), packets)
+        """A few keyframes from all over the video, spread out from the first on."""
+        stride = 2 ** (max(0, len(self._track.key_serials) - 1) // _KEY_SAMPLES).bit_length()
+        halves = (self._source.keys(self._track, slice(first, None, 2 * stride)) for first in (stride, 0))
+        return self._alone(chain(*halves))
 
     def picture_at(self, time: int) -> Picture | None:
         """The picture on show at a time, or failing that the nearest that can be decoded."""
@@ -87,21 +83,23 @@ class Reader:
                 break
         return found
 
-    def _packets(self, stream: Any) -> Iterator[Coded]:
-        headers = self.bitstream.headers() if self.bitstream else None
-        for coded in self._source.packets(self._track, stream):
+    def _packets(self, keys_skipped: int) -> Iterator[Coded]:
+        source, track = self._source, self._track
+        if headers := self.bitstream.headers() if self.bitstream else None:
+            for coded in source.keys(track, slice(keys_skipped)):
+                headers(coded.packet)
+        for coded in source.packets(track, track.key_serials[keys_skipped] if keys_skipped else 0):
             if headers and coded.packet.is_keyframe:
                 coded.headers = headers(coded.packet)
             yield coded
 
-    def _decoder(self, stream: Any) -> Any:
-        decoder = stream.codec_context
-        if not decoder.is_open:
-            decoder.thread_count = 1
-            decoder.options = {"max_pixels": self._source.max_pixels, "err_detect": "crccheck+bitstream+buffer"}
+    def _decoder(self) -> Any:
+        decoder = detached(self._track.stream).codec_context
+        decoder.options = {"max_pixels": self._source.max_pixels, "err_detect": "crccheck+bitstream+buffer"}
         return decoder
 
-    def _alone(self, decoder: Any, keys: Iterable[Coded]) -> Iterator[Picture]:
+    def _alone(self, keys: Iterable[Coded]) -> Iterator[Picture]:
+        decoder = self._decoder()
         for coded in keys:
             try:
                 frames = [*self._decode(decoder, coded), *self._decode(decoder, None)]
@@ -214,7 +212,7 @@ class Reader:
         return self._source.may_be_joined and following < len(keys) and keys[following] - serial <= 2
 
     def _decode(self, decoder: Any, coded: Coded | None) -> list[av.VideoFrame]:
-        serial = coded.serial if coded else self._track.count
+        serial = coded.serial if coded else self._track.packets.count
         if coded:
             if coded.packet.is_corrupt and not self._ends_group(serial):
                 raise _Damage(serial, "a packet is cut short or has lost data")
@@ -242,7 +240,7 @@ class Reader:
         if stored != self._stored:
             ratio = decoder.sample_aspect_ratio
             declared = Fraction(ratio.numerator, ratio.denominator) if ratio else Fraction(0)
-            shape = self._shape if self._container_sets_shape else float(declared or 1)
+            shape = self._track.pixel_shape if self._container_sets_shape else float(declared or 1)
             # Scaling to even sides leaves shapes such as 399:400, which no eye tells from square.
             shape = shape if 0.1 < shape < 10 and abs(shape - 1) > 0.01 else 1
             self._stored, self._look = stored, Look(*stored, declared, shape, self._turn)

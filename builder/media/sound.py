@@ -9,7 +9,8 @@ import av
 import numpy as np
 
 from reelset.builder.media.clock import SECOND, rescale
-from reelset.builder.media.source import Coded
+from reelset.builder.media.container import detached
+from reelset.builder.media.packets import Coded
 
 _DRIFT = 4_000  # ticks that the samples may stray from their timestamps
 _JITTER_FRAMES = 8  # a stray must last this long to count: browsers stamp sound loosely
@@ -58,7 +59,7 @@ class _Tape:
 
 class Sound:
     def __init__(self, stream: Any, packets: Iterator[Coded], styles: Iterable[Style], keep_packets: bool) -> None:
-        self.stream = stream
+        self.stream = detached(stream)
         self.end = 0  # of what has been decoded
         self._tapes = {style: _Tape(style) for style in styles}
         self._keeps_packets = keep_packets

@@ -3,7 +3,7 @@
 import re
 from array import array
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import av
@@ -11,10 +11,9 @@ from av.container import InputContainer
 
 from reelset.builder.extract.outcome import SourceError
 from reelset.builder.media.clock import SECOND
-from reelset.builder.media.container import complaints, demux, may_be_joined
+from reelset.builder.media.container import complaints, demux, detached, may_be_joined
+from reelset.builder.media.packets import Packets
 
-KEY_SAMPLES = 8
-_SAMPLE_BYTES = 32_000_000
 _SHORTEST, _GUESS = SECOND // 500, SECOND // 25  # of a frame whose file does not say how long it lasts
 _CUT_SHORT = re.compile("ended prematurely|partial file|End of file")
 
@@ -55,32 +54,20 @@ class Stamps:
         return time, None if dts is None else (dts * scale + half) // base, duration
 
 
-@dataclass
 class Track:
     """What the survey found in one stream. A packet's serial is its place in the stream."""
 
-    stream: Any
-    stamps: Stamps
-    count: int = 0
-    start: int = 2**62
-    end: int = -(2**62)
-    in_order: bool = True  # presentation times never step back
-    offsets: dict[int, int] = field(default_factory=dict)  # what to add to times from a serial on, after a splice
-    key_serials: "array[int]" = field(default_factory=lambda: array("q"))
-    key_times: "array[int]" = field(default_factory=lambda: array("q"))
-    key_samples: list[av.Packet] = field(default_factory=list)  # a few, evenly spread
-    _stride: int = 1
-    _offset: int = 0
-    _last_time: int = -(2**62)
-    _last_dts: int | None = None
-
-    def sample(self, packet: av.Packet, time: int) -> None:
-        if len(self.key_times) % self._stride == 0:
-            self.key_samples.append(packet)
-            if len(self.key_samples) > KEY_SAMPLES or sum(each.size for each in self.key_samples) > _SAMPLE_BYTES:
-                self.key_samples, self._stride = self.key_samples[::2], self._stride * 2
-        self.key_serials.append(self.count)
-        self.key_times.append(time)
+    def __init__(self, stream: Any, format_name: str, packets: Packets) -> None:
+        self.stream, self.stamps, self.packets = detached(stream), Stamps(stream, format_name), packets
+        self.is_picture = stream.type == "video"
+        self.pixel_shape = float(stream.sample_aspect_ratio or 1) if self.is_picture else 1
+        self.delay = stream.video_delay if self.is_picture else 0  # in frames, by reordering
+        self.start, self.end = 2**62, -(2**62)
+        self.in_order = True  # presentation times never step back
+        self.key_serials, self.key_times = array("q"), array("q")
+        self._offset = 0  # what is added to its times since the last splice
+        self._last_time = -(2**62)
+        self._last_dts: int | None = None
 
 
 @dataclass
@@ -93,13 +80,19 @@ class Survey:
     has_holes: bool  # packets may be missing before the end, so a gap in time is no pause
 
 
-def survey(container: InputContainer, said: list[str], max_ticks: int, pulse: Callable[[], None]) -> Survey:
+def survey(
+    container: InputContainer,
+    said: list[str],
+    max_ticks: int,
+    pulse: Callable[[], None],
+    new_packets: Callable[[], Packets],
+) -> Survey:
     streams = [stream for stream in (*container.streams.video, *container.streams.audio) if not _is_cover(stream)]
     if not streams:
         raise SourceError("no picture or sound", "the file has neither a video nor a sound track")
     if not (streams := [stream for stream in streams if stream.codec_context]):
         raise SourceError("unsupported codec", "no decoder reads its tracks")
-    tracks = {stream.index: Track(stream, Stamps(stream, container.format.name)) for stream in streams}
+    tracks = {stream.index: Track(stream, container.format.name, new_packets()) for stream in streams}
     splices = _Splices(container)
     corrupt = has_holes = False
     with av.logging.Capture() as log:
@@ -107,7 +100,9 @@ def survey(container: InputContainer, said: list[str], max_ticks: int, pulse: Ca
             track = tracks[packet.stream_index]
             time, dts, duration = track.stamps(packet)
             has_holes, corrupt = corrupt, corrupt or packet.is_corrupt
-            if not packet.is_discard:
+            if packet.is_discard:
+                time += track._offset
+            else:
                 time += splices.offset(track, dts, time + duration)
                 track.in_order = track.in_order and time >= track._last_time
                 track._last_time = time
@@ -115,22 +110,24 @@ def survey(container: InputContainer, said: list[str], max_ticks: int, pulse: Ca
                     track.start = time
                 if time + duration > track.end:
                     track.end = time + duration
-            if packet.is_keyframe and track.stream.type == "video":
-                track.sample(packet, time)
-            track.count += 1
-            if not track.count % 256:
+            if packet.is_keyframe and track.is_picture:
+                track.key_serials.append(track.packets.count)
+                track.key_times.append(time)
+            track.packets.add(packet, time, duration)
+            if not track.packets.count % 256:
                 pulse()
                 _check_length(track.end - track.start, max_ticks)
         said = [*said, *complaints(log)]
     has_holes = has_holes or any(not _CUT_SHORT.search(message) for message in said)
 
-    shown = [track for track in tracks.values() if track.end >= track.start]
-    picture = max((track for track in shown if track.stream.type == "video"), key=_merit, default=None)
-    sound = max((track for track in shown if track.stream.type == "audio"), key=_merit, default=None)
+    ranked = sorted(streams, key=lambda stream: _merit(stream, tracks[stream.index]), reverse=True)
+    shown = {track: stream for stream in ranked if (track := tracks[stream.index]).end >= track.start}
+    picture = next((track for track in shown if track.is_picture), None)
+    sound = next((track for track in shown if not track.is_picture), None)
     if not (chosen := [track for track in (picture, sound) if track]):
         raise SourceError("no picture or sound", "its tracks are empty")
     if sound:  # an encoder's warm-up, before zero or before the declared start, is not played
-        declared = round((sound.stream.start_time or 0) * float(sound.stream.time_base) * SECOND)
+        declared = round((shown[sound].start_time or 0) * float(sound.stream.time_base) * SECOND)
         if 0 < declared - sound.start < SECOND // 4:
             sound.start = declared
         if -SECOND // 4 < sound.start < 0:
@@ -154,7 +151,7 @@ class _Splices:
             if self._horizon is not None and not self._fits(track, dts + track._offset, self._horizon):
                 if not self._fits(track, dts + self._latest, self._horizon):
                     self._latest = self._horizon - dts
-                track._offset = track.offsets[track.count] = self._latest
+                track._offset = self._latest
             track._last_dts = dts + track._offset
         if self._horizon is None or end + track._offset > self._horizon:
             self._horizon = end + track._offset
@@ -173,8 +170,7 @@ def _is_cover(stream: Any) -> bool:
     return bool(stream.disposition & (av.stream.Disposition.attached_pic | av.stream.Disposition.timed_thumbnails))
 
 
-def _merit(track: Track) -> tuple[bool, bool, int, int]:
+def _merit(stream: Any, track: Track) -> tuple[bool, bool, int, int]:
     """The track that a player would choose: a moving one, the default one, the largest, the first."""
-    stream = track.stream
     pixels = stream.codec_context.width * stream.codec_context.height if stream.type == "video" else 0
-    return track.count > 1, bool(stream.disposition & av.stream.Disposition.default), pixels, -stream.index
+    return track.packets.count > 1, bool(stream.disposition & av.stream.Disposition.default), pixels, -stream.index

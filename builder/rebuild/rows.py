@@ -1,26 +1,24 @@
 """The media of exactly the listed rows of one video. No filter or cut detector has a say."""
 
 from collections import deque
-from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from reelset.builder.extract.borders import Borders
 from reelset.builder.extract.clips import keep_clip, new_clip
 from reelset.builder.extract.consumer import NEVER, Consumer, Video
 from reelset.builder.extract.given import Given
+from reelset.builder.extract.keyframes import frame_image
 from reelset.builder.extract.listed import LONGEST_SPAN, Span
 from reelset.builder.extract.outcome import Outcome, SourceError
+from reelset.builder.extract.pairs import pair_image
 from reelset.builder.extract.parts import Media, PartWriter
 from reelset.builder.extract.settings import ExtractSettings, Limits
 from reelset.builder.extract.sounds import keep_sound
-from reelset.builder.extract.video import Pulse, check_file, fingerprint, open_sound
+from reelset.builder.extract.video import Pulse, check_file, fingerprint
 from reelset.builder.media.clock import SECOND, SLACK, rescale, ticks
 from reelset.builder.media.encode import jpeg, wav
-from reelset.builder.media.look import WHOLE
 from reelset.builder.media.picture import Picture
-from reelset.builder.media.reader import Reader
 from reelset.builder.media.sound import Style
 from reelset.builder.media.source import Source
 from reelset.builder.sources.cells import Extras
@@ -38,17 +36,13 @@ def rebuild_video(
     known, *rows = extras.rows
     if (extras.facts.video_id or fingerprint(path, pulse)) != known["video_id"]:
         raise SourceError("changed", "it is no longer the video that the rows describe")
-    with ExitStack() as stack:
-        source = stack.enter_context(Source(path, limits, pulse))
+    with Source(path, limits, pulse, scratch=folder) as source, PartWriter(folder, str(outcome.index)) as parts:
         if abs((seconds := source.duration / SECOND) - (known["duration"] or 0)) > SAME_LENGTH_SECONDS:
             raise SourceError("changed", f"it lasts {seconds:.1f} s, and lasted {known['duration'] or 0:.1f} s")
-        reader = Reader(source, source.picture) if source.picture else None
-        middle = (source.picture.start + source.picture.end) // 2 - source.origin if source.picture else 0
-        parts, sound = stack.enter_context(PartWriter(folder, str(outcome.index))), open_sound(source, settings, stack)
-        video = _Remade(known["video_id"], settings, source, sound, Borders(reader, middle, settings), parts, Given())
-        video.consumers.append(maker := _Maker(video, reader, [_Row.of(row) for row in rows]))
+        video = _Remade.open(known["video_id"], settings, source, parts, Given())
+        video.consumers.append(maker := _Maker(video, [_Row.of(row) for row in rows]))
         due = 0
-        for picture in reader.pictures(max(0, maker.sound_from)) if reader and maker.needs_pictures else ():
+        for picture in video.reader.pictures(max(0, maker.sound_from)) if video.reader and maker.needs_pictures else ():
             maker.feed(picture)
             if maker.sound_from == NEVER:
                 break
@@ -87,8 +81,8 @@ class _Row:
 
 
 class _Maker(Consumer):
-    def __init__(self, video: Video, reader: Reader | None, rows: list[_Row]) -> None:
-        self._video, self._bitstream = video, reader.bitstream if reader else None
+    def __init__(self, video: Video, rows: list[_Row]) -> None:
+        self._video = video
         possible = (row for row in rows if 0 <= row.span.end - row.span.start <= LONGEST_SPAN + SECOND)
         self._ahead = deque(sorted(possible, key=lambda row: row.first))
         self._open: list[_Row] = []
@@ -102,7 +96,7 @@ class _Maker(Consumer):
             span = row.span
             if row.config == "video" and span.shows(picture):
                 span.damaged = span.damaged or (picture.after_gap and span.first is not None)
-                span.clip = span.clip or new_clip(self._video, picture, self._bitstream)
+                span.clip = span.clip or new_clip(self._video, picture)
                 span.first, span.clip_end = span.first or picture, picture.end
                 span.clip.add(picture, wanted=True)
             elif row.time is not None and not row.image and picture.time - SECOND <= row.time < picture.end - SLACK:
@@ -125,14 +119,11 @@ class _Maker(Consumer):
         self.sound_from = first.first - SECOND if first else NEVER
 
     def _still(self, config: Config, picture: Picture) -> dict[str, Any]:
-        borders, pairs, frame = self._video.borders, self._video.settings.pairs, self._video.settings.frame
+        video = self._video
         if config != "frame":
-            square = borders.of_still(picture).square(*picture.look.size)
-            return {"image": jpeg(picture.image(square, (pairs.size, pairs.size)), pairs.quality)}
-        box = borders.of_still(picture) if frame.crop_borders else WHOLE
-        sides = box.pixels(*picture.look.size)[2:]
-        width, height = (round(side * min(1, frame.short_side / min(sides))) for side in sides)
-        return {"image": jpeg(picture.image(box, (width, height)), frame.quality), "width": width, "height": height}
+            return {"image": jpeg(pair_image(video, picture)[0], video.settings.pairs.quality)}
+        image = frame_image(video, picture)
+        return {"image": jpeg(image, video.settings.frame.quality), "width": image.shape[1], "height": image.shape[0]}
 
     def _emit(self, row: _Row) -> None:
         video, span, rate = self._video, row.span, self._video.settings.pairs.sample_rate
