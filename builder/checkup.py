@@ -7,6 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
+from reelset.builder.extras import EXTRAS, is_installed, remedy
 from reelset.builder.runner.launch import cores
 
 GET_FFMPEG = (
@@ -36,19 +37,23 @@ def doctor() -> list[Finding]:
             pool.submit(_try, "building", try_codecs, _GET_CODECS),
             pool.submit(_try, "captioning", try_torch, "Install reelset again in a new virtual environment."),
             pool.submit(_try, "loading sound and video", try_torchcodec, GET_FFMPEG),
-            pool.submit(_try, "S3", try_s3, "pip install s3fs", optional=True),
         ]
-        return [machine, *(each.result() for each in tries)]
+        return [machine, *(each.result() for each in tries), *map(_extra, EXTRAS)]
 
 
-def _try(subject: str, probe: Callable[[], str], remedy: str, optional: bool = False) -> Finding:
+def _extra(name: str) -> Finding:
+    ok = is_installed(name)
+    return Finding(f"the {name} extra", ok, ", ".join(EXTRAS[name].values()), None if ok else remedy(name), True)
+
+
+def _try(subject: str, probe: Callable[[], str], cure: str) -> Finding:
     code = f"from {__name__} import {probe.__name__} as probe; print(probe())"
     result = subprocess.run([sys.executable, "-P", "-c", code], capture_output=True, text=True)
     if result.returncode == 0:
-        return Finding(subject, True, result.stdout.strip(), optional=optional)
+        return Finding(subject, True, result.stdout.strip())
     errors = [line for line in result.stderr.splitlines() if "Error" in line and not line.startswith(" ")]
     detail = errors[-1] if errors else f"it ended with status {result.returncode}"
-    return Finding(subject, False, detail[:200], remedy, optional)
+    return Finding(subject, False, detail[:200], cure)
 
 
 def try_codecs() -> str:
@@ -78,9 +83,3 @@ def try_torchcodec() -> str:
 
     AudioDecoder(wav(np.zeros(800, np.int16), 8000).data).get_all_samples()
     return f"torchcodec {torchcodec.__version__}"
-
-
-def try_s3() -> str:
-    import s3fs
-
-    return f"s3fs {s3fs.__version__}"

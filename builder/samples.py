@@ -8,6 +8,7 @@ import av
 import cv2
 import numpy as np
 
+from reelset.builder.extras import require
 from reelset.builder.media.encode import BARE, add_sound_encoder, encode_sound
 from reelset.builder.media.sound import Style
 from reelset.builder.runner.files import replacing
@@ -28,6 +29,7 @@ def render_samples(folder: str | Path) -> list[Path]:
     paths = [Path(folder, name) for name in SAMPLES]
     for path in paths:
         if not path.exists():
+            require("demo")
             with replacing(path) as draft:
                 _render(draft, SAMPLES[path.name])
     return paths
@@ -35,10 +37,7 @@ def render_samples(folder: str | Path) -> list[Path]:
 
 def _shipped(package: str, *parts: str) -> str:
     """A file inside a package, which is not imported."""
-    spec = find_spec(package)
-    if spec is None or spec.origin is None:
-        raise ModuleNotFoundError(f"No module named {package!r}", name=package)
-    return str(Path(spec.origin).parent.joinpath(*parts))
+    return str(Path(find_spec(package).origin).parent.joinpath(*parts))  # type: ignore[arg-type, union-attr]
 
 
 def _render(path: Path, scenes: list[tuple[str, str]]) -> None:

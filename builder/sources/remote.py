@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, Any
 
+from reelset.builder.extras import require
 from reelset.builder.sources.urls import is_web, public_url, scrubbed
 from reelset.loaders.errors import ReelsetError
 
@@ -21,11 +22,12 @@ def filesystem(location: str) -> tuple[Any, str]:
     """The fsspec file system of a location, and the path within it."""
     import fsspec
 
+    if location.startswith(("s3://", "s3a://")):
+        require("s3")
     try:
         return fsspec.url_to_fs(location)
     except (ImportError, ValueError) as error:
-        hint = 'Run: pip install "reelset[s3]"' if location.startswith("s3") else scrubbed(str(error))
-        raise ReelsetError(f"Cannot open {public_url(location)}. {hint}") from None
+        raise ReelsetError(f"Cannot open {public_url(location)}. {scrubbed(str(error))}") from None
 
 
 def seekable(location: str) -> IO[bytes]:

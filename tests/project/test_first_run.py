@@ -1,4 +1,9 @@
+import sys
+import tomllib
+from pathlib import Path
+
 from reelset.builder import checkup, status
+from reelset.builder.extras import EXTRAS
 from reelset.cli import preview
 
 
@@ -25,3 +30,14 @@ def test_doctor_names_what_is_missing_and_its_cure(reelset, tmp_path, monkeypatc
         f"MISSING loading sound and video: RuntimeError: Could not load libtorchcodec\n        {checkup.GET_FFMPEG}"
         in said
     )
+
+
+def test_a_missing_extra_names_its_command(reelset, tmp_path, monkeypatch):
+    for module in ("pygame", "s3fs"):
+        monkeypatch.setitem(sys.modules, module, None)
+    assert "`pip install pygame-ce scikit-image`" in reelset("demo", "-o", tmp_path, ok=False)
+    assert '`pip install ".[s3]"`' in reelset("build", "s3://bucket/videos", "-o", tmp_path / "out", ok=False)
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+    declared = {name: [each.split(">")[0] for each in own] for name, own in project["optional-dependencies"].items()}
+    del declared["dev"]
+    assert declared == {name: list(packages.values()) for name, packages in EXTRAS.items()}
