@@ -7,7 +7,7 @@ from pathlib import Path
 from reelset.loaders.errors import ReelsetError
 
 MAX_BYTES = 20_000_000
-_NUMBERING = re.compile(r"\s*n?\d+[\s,:;.)]+")  # or a WordNet id
+_NUMBERING = re.compile(r"\s*(?:(\d+)|n\d+)[\s,:;.)]+")  # or a WordNet id
 _TABLES = (".csv", ".tsv", ".xls", ".xlsx", ".parquet")
 
 
@@ -38,9 +38,7 @@ def read_classes(path: str | Path) -> list[list[str]]:
     elif suffix == ".json":
         lines = _json_names(path)
     else:
-        lines = [line for line in read_text(path).splitlines() if line.strip()[:1] not in "#"]
-        if all(map(_NUMBERING.match, lines)):
-            lines = [_NUMBERING.sub("", line, 1) for line in lines]
+        lines = _unnumbered([line for line in read_text(path).splitlines() if line.strip()[:1] not in "#"], path)
     classes = [[name for part in line.split(",") if (name := plain_name(part))] for line in lines]
     if not (classes := [names for names in classes if names]):
         raise ReelsetError(f"{path} names no class. Write one on each line.")
@@ -53,6 +51,17 @@ def plain_name(label: str) -> str:
     if re.fullmatch(r"(?:[A-Z][a-z]+){2,}", label):
         label = re.sub(r"(?<=.)(?=[A-Z])", " ", label).lower()
     return " ".join(label.split()) if re.search(r"\w", label) else ""
+
+
+def _unnumbered(lines: list[str], path: str | Path) -> list[str]:
+    """Numbered lines go by their numbers, as a test set's labels do."""
+    numbered = list(filter(None, map(_NUMBERING.match, lines)))
+    if len(numbered) == len(lines):
+        return [each.string[each.end() :] for each in sorted(numbered, key=lambda each: int(each[1] or 0))]
+    if len(numbered) > max(1, len(lines) / 2):
+        odd = next(line for line in lines if not _NUMBERING.match(line))
+        raise ReelsetError(f"Most lines of {path} are numbered, but not {odd!r}. If it is a header, start it with #.")
+    return lines
 
 
 def _json_names(path: str | Path) -> list[str]:

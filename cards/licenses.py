@@ -30,11 +30,14 @@ _SIGNS = {
 _FREE = r"\bcc ?0\b|public ?domain|\b(pddl|unlicense|pdm)\b"
 
 
+def words(name: str) -> str:
+    return " ".join(re.findall(r"[a-z0-9]+", name.lower()))
+
+
 def terms(name: str) -> list[str]:
     """The conditions that a licence sets, from its identifier, name or address."""
-    words = " ".join(re.findall(r"[a-z0-9]+", name.lower()))
-    found = [term for term, sign in _SIGNS.items() if re.search(sign, words)]
-    return found or ([] if re.search(_FREE, words) else [UNRECOGNISED])
+    found = [term for term, sign in _SIGNS.items() if re.search(sign, words(name))]
+    return found or ([] if re.search(_FREE, words(name)) else [UNRECOGNISED])
 
 
 def stricter(source: str, dataset: str) -> list[str]:

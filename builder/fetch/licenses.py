@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from reelset.cards.licenses import ATTRIBUTION, NO_DERIVATIVES, NON_COMMERCIAL, RESERVED, SHARE_ALIKE, terms
+from reelset.cards.licenses import ATTRIBUTION, NO_DERIVATIVES, NON_COMMERCIAL, RESERVED, SHARE_ALIKE, terms, words
 
 _LETTERS = {ATTRIBUTION: "by", NON_COMMERCIAL: "nc", SHARE_ALIKE: "sa", NO_DERIVATIVES: "nd"}
 _ANY = ("cc", "creative commons", "creativecommons")
@@ -15,8 +15,7 @@ def is_allowed(stated: str | None, wanted: Sequence[str]) -> bool:
         return not wanted
     family = _family(stated)
     return any(
-        _words(each) == _words(stated) or (family and (_words(each) in _ANY or _family(each) == family))
-        for each in wanted
+        words(each) == words(stated) or (family and (words(each) in _ANY or _family(each) == family)) for each in wanted
     )
 
 
@@ -25,11 +24,7 @@ def _family(name: str) -> str | None:
     if not found:
         return "cc0"
     if RESERVED in found or not re.search(
-        r"^by( (nc|sa|nd|\d)\b|$)|\bcc( ?by)?\b|creative ?commons|^attribution\b", _words(name)
+        r"^by( (nc|sa|nd|\d)\b|$)|\bcc( ?by)?\b|creative ?commons|^attribution\b", words(name)
     ):
         return None
     return "-".join(["cc", *(letters for term, letters in _LETTERS.items() if term in found)])
-
-
-def _words(name: str) -> str:
-    return " ".join(re.findall(r"[a-z0-9]+", name.lower()))

@@ -54,7 +54,7 @@ class GuardedRH(RequestsRH):
                 return reply.read(ROBOTS_BYTES).decode("utf-8-sig", "replace")
         except HTTPError as error:
             error.close()
-            if error.status in _BUSY:
+            if error.status in _BUSY or error.status >= 500:
                 raise Refusal(status_cause(error.status), f"HTTP {error.status} for its robots.txt") from None
             return ""
         finally:

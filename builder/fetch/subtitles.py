@@ -5,8 +5,10 @@ import re
 
 from reelset.builder.fetch.fetched import Cue
 
-_TIME = r"(?:(\d+):)?(\d\d):(\d\d[.,]\d+)"
-_CUE = re.compile(rf"{_TIME} --> {_TIME}.*\n((?:.+\n?)*)")
+_TIME = r"(?:(\d{1,4}):)?(\d\d):(\d\d[.,]\d{1,9})"
+# A cue's text ends at an empty line, or where the next cue starts, with or without its number.
+_CUE = re.compile(rf"{_TIME}[ \t]*-->[ \t]*{_TIME}.*\n((?:(?!(?:\d+ *\n)?[\d:.,]+[ \t]*-->).+\n?)*)")
+_TAG = re.compile(r"<[^<> ][^<>]*>")
 
 
 def cues_of(text: str) -> list[Cue]:
@@ -15,9 +17,7 @@ def cues_of(text: str) -> list[Cue]:
     shown: list[str] = []
     for found in _CUE.finditer(text.replace("\r\n", "\n")):
         start, end = (_seconds(*found.groups()[at : at + 3]) for at in (0, 3))
-        lines = [
-            words for line in html.unescape(re.sub(r"<[^>]*>", "", found[7])).split("\n") if (words := line.strip())
-        ]
+        lines = [words for line in html.unescape(_TAG.sub("", found[7])).split("\n") if (words := line.strip())]
         scrolls = bool(cues) and lines[:1] == shown[-1:] and (len(lines) > 1 or end - start < 0.1)
         if new := lines[scrolls:]:
             cues.append((start, end, " ".join(new)))

@@ -54,8 +54,11 @@ def public_url(url: str) -> str:
         return url
     start, path, query, fragment = _PARTS.fullmatch(stable_url(url)).groups("")  # type: ignore[union-attr]
     route, _, inner = fragment.partition("?")
-    kept, kept_inner = ([pair for pair in each.split("&") if pair and not _is_secret(pair)] for each in (query, inner))
-    return _joined(start + path, kept, _joined(route, kept_inner, ""))
+    route, _, beside = route.partition("&")
+    kept, kept_beside, kept_inner = (
+        [pair for pair in each.split("&") if pair and not _is_secret(pair)] for each in (query, beside, inner)
+    )
+    return _joined(start + path, kept, _joined("&".join([route, *kept_beside]), kept_inner, ""))
 
 
 def lets_in(url: str) -> bool:
@@ -75,7 +78,7 @@ def _holds_secret(url: str) -> bool:
 
 def _is_secret(pair: str) -> bool:
     name, equals, value = pair.partition("=")
-    if re.fullmatch(f"(?i){_SECRET}", name) or re.search(f"(?i);(?:{_SECRET}|{_SIGNING})=", value):
+    if re.fullmatch(f"(?i){_SECRET}|{_SIGNING}", name) or re.search(f"(?i);(?:{_SECRET}|{_SIGNING})=", value):
         return True
     if "%3f" in value.lower() and lets_in(unquote(value)):  # a link within the link
         return True

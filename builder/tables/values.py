@@ -16,6 +16,7 @@ Complain = Callable[[int, str], NoReturn]  # about a row of a chunk
 _PLAIN = r"^(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 _CLOCK = r"^(?:(?:(?P<h>\d+)(?::|h *))?(?P<m>\d+)(?::|m(?:in)? *))?(?P<s>\d+(?:[.,]\d+)?) *(?:s|sec|seconds)?$"
 _THOUSANDS = r"^[1-9]\d{0,2},\d{3}$"
+_LATEST = 1e9  # seconds; a later time is a date, or in another unit
 _INT = r"-?(0|[1-9]\d{0,17})"
 _TYPES: dict[ColumnType, str] = {
     "bool": r"^(?i:true|false)$",
@@ -48,6 +49,8 @@ def seconds(values: pa.Array, name: str, complain: Complain) -> pa.Array:
         complain(row, f"has {values[row].as_py()!r} as its {name}. Write seconds (90.5) or a clock time (1:30.5)")
     if (row := first(pc.match_substring_regex(values, _THOUSANDS))) is not None:
         complain(row, f"has {values[row].as_py()!r} as its {name}, which can be read two ways. Use a decimal point")
+    if name.endswith("_ms") and (row := first(pc.match_substring_regex(values, "[:hms]"))) is not None:
+        complain(row, f"has {values[row].as_py()!r} as its {name}, which must be a number of milliseconds")
     total = pa.scalar(0.0)
     for part in parts.flatten():
         number = pc.if_else(pc.equal(part, ""), "0", pc.replace_substring(part, ",", "."))
@@ -61,7 +64,10 @@ def spans(columns: dict[str, pa.Array], roles: Roles, length: float | None, comp
     if end is None and start is not None:
         if not length and duration is None and (row := first(pc.is_valid(start))) is not None:
             complain(row, "has a start and no end. Add a column `end`, or pass --span-seconds")
-        end = pc.add(start, length or (0 if duration is None else duration))
+        end = pc.add(start, length or 0) if length or duration is None else pc.add(start.fill_null(0), duration)
+    for name, times in (("start", start), ("end", end)):
+        if times is not None and (row := first(pc.greater(times, _LATEST))) is not None:
+            complain(row, f"has {times[row].as_py():g} s as its {name}, which is no time within a video")
     if end is not None and (row := first(pc.less_equal(end, 0 if start is None else start.fill_null(0)))) is not None:
         complain(row, f"ends at {end[row].as_py():g} s, which is not after its start")
     return {name: times for name, times in (("start", start), ("end", end)) if times is not None}

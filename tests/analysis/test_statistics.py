@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 from scipy import signal, stats
 
 from reelset.analysis import report
+from reelset.analysis.lists import read_classes
 from reelset.analysis.reading import Place
 from reelset.analysis.statistics.spread import Scores, Spread
 from reelset.analysis.statistics.text import Captions
@@ -241,6 +242,11 @@ def test_class_lists_as_people_have_them(figures, tmp_path, name, content):
     ]
 
 
+def test_numbered_classes_go_by_their_numbers(tmp_path):
+    (tmp_path / "a.txt").write_text("0 ant\n10 cat\n2 bee\n")
+    assert read_classes(tmp_path / "a.txt") == [["ant"], ["bee"], ["cat"]]
+
+
 def test_imagenets_classes_need_no_file(figures, tmp_path):
     found = figures(with_texts(tmp_path, ["a goldfish"]), "--classes", "imagenet")["configs"]["frame"]["text"]
     assert (found["coverage"]["classes"], found["coverage"]["covered"]) == (1000, 1)
@@ -252,6 +258,7 @@ def test_imagenets_classes_need_no_file(figures, tmp_path):
         ("a.txt", "café".encode("latin-1"), "not UTF-8"),
         ("a.txt", b"\n\n", "names no class"),
         ("a.csv", b"id,name\n0,dog", "is a table"),
+        ("a.txt", b"id name\n0 dog\n1 cat", "If it is a header"),
         ("a.json", b'{"dog": 0}', "must hold a list"),
     ],
 )

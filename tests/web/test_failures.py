@@ -202,7 +202,7 @@ def test_robots_and_noai(download, site, clips, table):
     ]
     assert download(table("url", *urls))[0] == dict.fromkeys(["a.mp4", "b.mov", "c.mp4", "d.mp4", "e"], "opted out")
     assert not site.asked("/no/a.mp4")
-    site.add("/robots.txt", (503, {}, b""))
+    site.add("/robots.txt", (521, {}, b""))
     assert download(urls[-1], *ONCE, to="other", ok=False)[0] == {"f.mp4": "server error"}
 
 

@@ -66,6 +66,14 @@ def test_every_form_reads_alike(tmp_path, name):
     assert read(tmp_path / name) == EXPECTED
 
 
+def test_a_duration_counts_from_the_videos_start_if_no_other_is_given(table):
+    assert set(read(table("url,start,duration", f"{B},,5", f"{B},7,2", f"{B},9,"))[B]) == {
+        (0, 5),
+        (7, 9),
+        (9, math.inf),
+    }
+
+
 def test_parquet_keeps_its_types(tmp_path):
     columns = {"url": [B], "start": [time(0, 1, 30)], "end": [timedelta(seconds=95)], "code": ["12"], "tags": [["é"]]}
     pq.write_table(pa.table(columns | {"n": [3], "x": [math.nan], "ok": [True], "jpg": [b"1"]}), tmp_path / "a.parquet")
@@ -103,6 +111,8 @@ def test_audioset_vggsound_and_audiocaps(table):
         (["url,start,end", f"{B},1,2", "", f"{B},soon,2"], "Line 4 .* 'soon' as its start"),
         (["url,start,end", f"{B},3,2"], "Line 2 .* not after its start"),
         (["url;start;end", f"{B};1,500;2000"], "Line 2 .* two ways"),
+        (["url,start,end", f"{B},3,1e999"], "Line 2 .* no time within a video"),
+        (["url,start_ms,end_ms", f"{B},0:01,0:02"], "Line 2 .* number of milliseconds"),
         (["url,start", f"{B},3"], "--span-seconds"),
         ([f"{B},1,2"], "--columns"),
         (["url,label", f"{B},a,b"], "Line 2 .* more cells"),
@@ -153,6 +163,7 @@ SECRET_FORMS = [
     *(f"{B}?{query}" for query in ("X-Amz-Signature={}&X-Amz-Expires=9", "sv=2020&sp=r&sig={}", "hdnts={}", "{}")),
     *(f"{B}?{name}={{}}" for name in ("token", "API_KEY", "password", "Authorization", "unheard_of")),
     f"{B}#access_token={{}}",
+    f"{B}#Signature={{}}",
     f"{B}?url={quote('https://a.example/c?token=', safe='')}{{}}",
 ]
 
