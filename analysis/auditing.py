@@ -11,6 +11,7 @@ from reelset.analysis.page.tiles import make_tiles
 from reelset.analysis.reading import chosen_configs, local_folder, random_places, scan
 from reelset.analysis.statistics.figures import Audit
 from reelset.analysis.statistics.measuring import display_name
+from reelset.builder.arguments import as_list
 from reelset.builder.progress import Progress, silent
 from reelset.loaders.columns import Config
 from reelset.loaders.errors import ReelsetError
@@ -57,7 +58,7 @@ def record_marks(dataset: str | Path, files: Sequence[str | Path]) -> dict[Confi
             f"Marks are kept in a dataset's folder, and {location.name} is not one. Record them there and publish "
             "again, or pass them to `reelset report --marks`."
         )
-    marks = gather(location, files)
+    marks = gather(location, files := as_list(files))
     tallies = {config: Tally(marks, config) for config in chosen_configs(location, None)}
     for config, tally in tallies.items():
         for _, table in scan(location, location.manifest.shards_of(config) if tally.marks else [], ["id", "text"]):

@@ -14,6 +14,7 @@ from pydantic import BaseModel, ValidationError
 
 from reelset.analysis.lists import read_text
 from reelset.analysis.statistics.figures import Audit, Rate
+from reelset.builder.arguments import as_list
 from reelset.loaders.columns import Config
 from reelset.loaders.errors import ReelsetError
 from reelset.loaders.location import Location
@@ -49,7 +50,7 @@ def gather(location: Location, files: Iterable[str | Path] = ()) -> list[Mark]:
     if SAVED in location.manifest.assets:
         file = location.open(SAVED)
         marks += _parse(bytes(file.fetch([(0, file.size)])[0]), SAVED)
-    for path in files:
+    for path in as_list(files):
         marks += read_marks(path)
     return list({mark.key: mark for mark in marks}.values())
 

@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from reelset.builder.arguments import as_list
 from reelset.loaders.columns import Config, Row
 from reelset.loaders.errors import ReelsetError
 from reelset.loaders.formats.embedded import Embedded
@@ -113,7 +114,7 @@ def chosen_configs(location: Location, configs: Sequence[str] | None, with_media
         raise ReelsetError(f"{location.name} has no rows.")
     if with_media and not media_names(location.manifest.configs[present[0]].columns):
         raise ReelsetError(f"{location.name} holds no media. Name the dataset of which it is the twin.")
-    return list(dict.fromkeys(Selection(location, config).config for config in configs or present))
+    return list(dict.fromkeys(Selection(location, config).config for config in as_list(configs) or present))
 
 
 def local_folder(location: Location) -> Path | None:

@@ -13,6 +13,7 @@ from reelset.analysis.page.tiles import make_tiles
 from reelset.analysis.reading import Place, chosen_configs, local_folder, random_places
 from reelset.analysis.statistics.figures import Figures
 from reelset.analysis.statistics.measuring import Questions, measure
+from reelset.builder.arguments import as_list
 from reelset.builder.progress import Progress, silent
 from reelset.loaders.columns import Config
 from reelset.loaders.errors import ReelsetError
@@ -46,7 +47,8 @@ def report(
     location = locate(dataset, revision, token)
     chosen = chosen_configs(location, configs)
     names = read_classes(classes) if classes else None
-    questions = Questions(sound_rows, seed, names, [read_list(file) for file in overlap], gather(location, marks))
+    lists = [read_list(file) for file in as_list(overlap)]
+    questions = Questions(sound_rows, seed, names, lists, gather(location, marks))
     figures = measure(location, chosen, questions, progress)
     if path:
         _write(location, figures, path, gallery, seed, progress)

@@ -11,6 +11,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from reelset.builder.arguments import as_list
 from reelset.builder.extract.outcome import OUTCOMES, Outcome, SourceError, read_outcomes
 from reelset.builder.extract.pool import Job
 from reelset.builder.extract.stage import journalled, work_through
@@ -24,7 +25,7 @@ from reelset.builder.runner.files import names, replacing, sync
 from reelset.builder.sources.kept import DOWNLOADS, KEPT, facts_json, facts_path, file_name
 from reelset.builder.sources.listing import Listing
 from reelset.builder.sources.media import MEDIA_SUFFIXES
-from reelset.builder.sources.planning import Inputs, as_list, nothing_listed, plan_retries
+from reelset.builder.sources.planning import Inputs, nothing_listed, plan_retries
 from reelset.builder.sources.plans import Known, Plans, add_plan
 from reelset.builder.sources.rows import CHUNK
 from reelset.builder.sources.sample import Sample
@@ -148,7 +149,7 @@ def _write_tables(folder: Folder, path: Path, stopped: str | None) -> Downloads:
         replacing(path / DOWNLOADS) as table,
         replacing(path / FAILURES) as failures,
         pq.ParquetWriter(table, schema, compression="zstd") as writer,
-        failures.open("w") as lines,
+        failures.open("w", encoding="utf-8") as lines,
     ):
         rows = []
         for _, outcome in newest_outcomes(folder):

@@ -1,15 +1,16 @@
 """The options of `card` and `publish` that set a card's fields, and what the two print."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
-F = TypeVar("F", bound=Callable[..., Any])
+from reelset.cli.options import together
 
+_SWITCHES = {"true": True, "false": False}  # as text, the Hub would not take `viewer=false` for a no
 _LISTS = ("authors", "language", "tags", "task_categories", "task_ids", "size_categories", "source_datasets")
-_OPTIONS = [
+card_options = together(
     click.option("--license", metavar="ID", help="The dataset's licence, such as cc-by-4.0."),
     click.option("--title", metavar="TEXT", help="The dataset's name on its page."),
     click.option("--contact", metavar="TEXT", help="An address or URL for takedown requests."),
@@ -19,13 +20,7 @@ _OPTIONS = [
         help="A Markdown file with your own terms of use for the gate.",
     ),
     click.option("--field", multiple=True, metavar="KEY=VALUE", help="Set any field of the card. KEY= unsets it."),
-]
-
-
-def card_options(command: F) -> F:
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
+)
 
 
 def card_fields(
@@ -41,7 +36,7 @@ def card_fields(
         if not (key and equals):
             raise click.UsageError(f"--field takes KEY=VALUE, not {assignment!r}.")
         items = [item for part in value.strip("[]").split(",") if (item := part.strip(" '\""))]
-        fields[key] = (items if key in _LISTS else value) or None
+        fields[key] = _SWITCHES.get(value.lower(), (items if key in _LISTS else value) or None)
     return fields
 
 

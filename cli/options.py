@@ -1,6 +1,8 @@
 """Options that several commands share."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -17,6 +19,15 @@ class Command(click.Command):
                 spelled.append("--configs")
             spelled.append(arg)
         return super().parse_args(ctx, spelled)
+
+
+def together(*options: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    def add(command: Any) -> Any:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return add
 
 
 def _local(_context: click.Context, _argument: click.Parameter, folder: str) -> Path:

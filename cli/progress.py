@@ -1,4 +1,4 @@
-"""Progress as a bar on a terminal, and as an occasional plain line in a log."""
+"""Progress as a bar on a terminal or in a notebook, and as an occasional plain line in a log."""
 
 import os
 import sys
@@ -8,16 +8,19 @@ from typing import Self
 
 from tqdm import tqdm
 
+from reelset.cards.markdown import size
+
 LOG_SECONDS = 30
 
 
 class Display:
-    """A `Progress` for the command line. Use it as a context manager."""
+    """A `Progress` that people read. Use it as a context manager."""
 
     def __init__(self) -> None:
-        self._live = sys.stderr.isatty() and os.environ.get("LOCAL_RANK", "0") == "0"
+        is_watched = sys.stderr.isatty() or "ipykernel" in sys.modules
+        self._live = is_watched and os.environ.get("LOCAL_RANK", "0") == "0"
         self._lock = threading.Lock()
-        self._stage = ""
+        self._stage = self._unlogged = ""
         self._bar: tqdm | None = None
         self._began = self._logged = 0.0
 
@@ -25,8 +28,10 @@ class Display:
         return self
 
     def __exit__(self, *_: object) -> None:
+        """A log gets to know where the stage ended."""
         if self._bar is not None:
             self._bar.close()
+        self._log()
 
     def __call__(self, stage: str, done: float, total: float, unit: str) -> None:
         with self._lock:
@@ -43,7 +48,14 @@ class Display:
             if self._bar is not None:
                 self._bar.total = total
                 self._bar.update(min(done, total) - self._bar.n)
-            elif now - self._logged >= LOG_SECONDS:
+                return
+            amounts = f"{size(done)} of {size(total)}" if unit == "B" else f"{int(done):,} of {int(total):,} {unit}"
+            self._unlogged = f"{stage}: {amounts} after {tqdm.format_interval(now - self._began)}"
+            if now - self._logged >= LOG_SECONDS:
                 self._logged = now
-                elapsed = tqdm.format_interval(now - self._began)
-                print(f"{stage}: {int(done):,} of {int(total):,} {unit} after {elapsed}", file=sys.stderr, flush=True)
+                self._log()
+
+    def _log(self) -> None:
+        if self._unlogged:
+            print(self._unlogged, file=sys.stderr, flush=True)
+        self._unlogged = ""

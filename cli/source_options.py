@@ -6,6 +6,8 @@ from typing import Any
 
 import click
 
+from reelset.cli.options import together
+
 
 def _names(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(name.strip() for value in values for name in value.split(",") if name.strip())
@@ -18,25 +20,16 @@ def _words(_context: click.Context, _option: click.Parameter, values: tuple[str,
         raise click.BadParameter(str(error)) from None
 
 
-def _all(*options: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    def add(command: Any) -> Any:
-        for option in reversed(options):
-            command = option(command)
-        return command
-
-    return add
-
-
 def _list(*names: str, metavar: str, help: str) -> Callable[[Any], Any]:
     return click.option(*names, multiple=True, metavar=metavar, callback=_names, help=help)
 
 
-fetching = _all(
+fetching = together(
     click.option("--retry-failed", is_flag=True, help="Try again those failed sources that can end differently."),
     click.option("--allow-private-hosts", is_flag=True, help="Let a table's links reach this machine and its network."),
     click.option("--yt-dlp", multiple=True, metavar="'OPTIONS'", callback=_words, help="Your own options for yt-dlp."),
 )
-sources = _all(
+sources = together(
     fetching,
     click.option("--sample", type=click.IntRange(1), metavar="N", help="Take a random N. `build` projects the whole."),
     click.option("--seed", default=0, help="The seed of --sample."),

@@ -3,19 +3,11 @@
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from reelset.cards.markdown import counted
+from reelset.cards.markdown import counted, size
 
 if TYPE_CHECKING:
     from reelset.builder.building import BuildSummary
     from reelset.builder.inspection import Problem, Status
-
-
-def size(count: float) -> str:
-    for unit in ("B", "kB", "MB", "GB", "TB"):
-        if count < 1000:
-            return f"{count:.3g} {unit}" if count < 100 else f"{count:.0f} {unit}"
-        count /= 1000
-    return f"{count:,.1f} PB"
 
 
 def printable(text: str) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from reelset.builder.arguments import as_list
 from reelset.builder.folder import Folder
 from reelset.builder.pack.inbox import leave_removal
 from reelset.builder.pack.stage import pack
@@ -37,13 +38,14 @@ def remove_videos(
     repo = Repository(repo_id) if repo_id is not None else None
     folder = Folder(path)
     before = folder.manifest()
-    ids = identify(folder, before, videos)
+    ids = identify(folder, before, as_list(videos))
     if fresh := set(ids) - set(before.removed):
         leave_removal(folder, fresh)
     with folder.rank() as rank:
         after = pack(folder, rank, progress=progress)
     rows = {config: max(before.rows(config) - after.rows(config), 0) for config in before.configs}
-    removal = Removal(ids, {str(config): count for config, count in rows.items()}, bool(after.assets))
+    has_images = any(not path.startswith("analysis/") for path in after.assets)  # the report's plots show no footage
+    removal = Removal(ids, {str(config): count for config, count in rows.items()}, has_images)
     if repo:
         try:
             removal.repositories = _follow(repo, folder, after, progress)

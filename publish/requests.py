@@ -5,6 +5,7 @@ from typing import Literal
 
 from huggingface_hub.hf_api import AccessRequest
 
+from reelset.builder.arguments import as_list
 from reelset.loaders.errors import ReelsetError
 from reelset.publish.patience import patiently
 from reelset.publish.repository import Repository
@@ -15,13 +16,14 @@ MAX_REASON = 200  # the Hub's limit
 
 
 def access_requests(repo_id: str, statuses: Sequence[Status] = ("pending",)) -> list[AccessRequest]:
-    return _listed(_gated(repo_id), statuses)
+    return _listed(_gated(repo_id), as_list(statuses))
 
 
 def answer_requests(
     repo_id: str, accept: Sequence[str] = (), reject: Sequence[str] = (), reason: str | None = None
 ) -> list[AccessRequest]:
     """Accept and reject requests by user name, and return them. Rejecting an accepted user ends their access."""
+    accept, reject = as_list(accept), as_list(reject)
     answers: dict[str, Status] = {user.lower(): "accepted" for user in accept}
     if both := [user for user in reject if user.lower() in answers]:
         raise ReelsetError(f"{', '.join(both)} cannot be both accepted and rejected.")

@@ -2,7 +2,7 @@
 
 import io
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from tempfile import mkdtemp
@@ -31,8 +31,8 @@ class Published:
     repo_id: str
     url: str
     access: Access
-    files: dict[str, int]  # sizes by path
-    changed: list[str]  # the paths that were uploaded or deleted; none in a dry run
+    files: dict[str, int] = field(repr=False)  # sizes by path
+    changed: list[str] = field(repr=False)  # the paths that were uploaded or deleted; none in a dry run
     tag: str | None = None
 
 

@@ -14,6 +14,7 @@ from reelset.analysis.evaluation.external import decode
 from reelset.analysis.evaluation.intervals import mean_and_margin
 from reelset.analysis.evaluation.spelling import parse
 from reelset.analysis.reading import ahead, chosen_configs, fetch, random_places
+from reelset.builder.arguments import as_list
 from reelset.builder.captions.choosing import choose
 from reelset.builder.captions.columns import TEXT, Column
 from reelset.builder.captions.jobs import Jobs
@@ -65,7 +66,7 @@ def compare_captioners(
     speeds = {}
     with closing(Jobs(settings)) as jobs:
         planned = {}
-        for name in captioners:
+        for name in as_list(captioners):
             column = Column(chosen, "text", TEXT[chosen], _wish(name), None)
             jobs.check(column, spec := choose(column.task, column.wish, None, settings))
             planned[name] = jobs.job(column, spec)

@@ -10,6 +10,7 @@ from accelerate import PartialState
 from reelset.analysis.evaluation.encoder import Kind, load_encoder
 from reelset.analysis.evaluation.retrieval import Scores
 from reelset.analysis.evaluation.testset import TestSet
+from reelset.builder.arguments import as_list
 from reelset.builder.progress import Progress, silent
 from reelset.loaders.location import locate
 
@@ -20,7 +21,7 @@ def score(
     """Recall or zero-shot accuracy on each test set. A CLIP takes a clip as the mean of its frames."""
     encoder = load_encoder(model, None).to(PartialState(cpu=needs_cpu()).device)
     kinds: list[Kind] = ["image", "video"] if encoder.kind == "image" else [encoder.kind]
-    tests = {spec: TestSet(spec, kinds, locate(trained_on) if trained_on else None) for spec in test_sets}
+    tests = {spec: TestSet(spec, kinds, locate(trained_on) if trained_on else None) for spec in as_list(test_sets)}
     found = {}
     for spec, test in tests.items():
         encoder.kind = test.kind

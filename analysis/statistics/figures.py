@@ -124,3 +124,8 @@ class Figures(BaseModel):
     configs: dict[Config, ConfigFigures]
     emptied: dict[Config, dict[str, int]]  # configs that kept no row, with what they dropped
     notes: list[str] = Field(default_factory=list, exclude=True)  # for whoever ran the report
+
+    def __repr__(self) -> str:
+        """Short, as a notebook shows it. `model_dump` has all."""
+        rows = {name: config.rows for name, config in self.configs.items()}
+        return f"<Figures of {self.name!r}: rows={rows}, notes={self.notes}>"

@@ -22,6 +22,7 @@ from reelset.analysis.training.results import Run, Study, plot
 from reelset.analysis.training.settings import TINY, Training, training
 from reelset.analysis.training.starting import starting_encoder, write_tiny
 from reelset.analysis.training.wise import blend_best, weights_of
+from reelset.builder.arguments import as_list
 from reelset.builder.progress import Progress, silent
 from reelset.builder.recipe import differences
 from reelset.builder.runner.files import names, remove, replacing, sync
@@ -89,7 +90,7 @@ class _Trainer:
         self._workers, self._progress = workers, progress if self._accelerator.is_main_process else silent
         self._portions = portions(location, settings.config, ["test", *["validation"] * (not settings.from_scratch)])
         self._kind = KINDS[settings.config]
-        self._tests = {spec: TestSet(spec, [self._kind], location) for spec in test_sets}
+        self._tests = {spec: TestSet(spec, [self._kind], location) for spec in as_list(test_sets)}
         self._baselines: dict[int | None, dict[str, Scores]] = {}
 
     def checked(self, sizes: Sequence[int]) -> list[int]:

@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from xxhash import xxh3_128_hexdigest
 
+from reelset.builder.arguments import as_list
 from reelset.builder.discovery.inputs import MIRROR, wat_files
 from reelset.builder.discovery.links import Link, Scanner, checked_platforms
 from reelset.builder.progress import Progress, silent
@@ -62,8 +63,8 @@ def discover(
         raise ReelsetError(f"The links are written as Parquet, so {output} must be a file's name ending in .parquet.")
     if table.exists() and not work.exists():
         raise ReelsetError(f"{output} exists, and was not written here by `reelset discover`. Name another file.")
-    chosen = checked_platforms(platforms)
-    files = wat_files([str(inputs)] if isinstance(inputs, str | Path) else map(str, inputs), sample, seed, mirror)
+    chosen = checked_platforms(as_list(platforms))
+    files = wat_files(map(str, as_list(inputs)), sample, seed, mirror)
     tasks = {_task(file, chosen): file for file in files}
     with Rank(work) as rank:
         board = Board(work / "files", rank)

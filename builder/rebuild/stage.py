@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pydantic import ValidationError
 
+from reelset.builder.arguments import as_list
 from reelset.builder.downloading import newest_outcomes, side_work
 from reelset.builder.extract.outcome import Outcome
 from reelset.builder.extract.parts import read_index, read_row
@@ -28,7 +29,7 @@ from reelset.builder.runner.board import Board
 from reelset.builder.runner.files import names, replacing, sync
 from reelset.builder.runner.launch import cores
 from reelset.builder.sources.listing import Listing
-from reelset.builder.sources.planning import Inputs, as_list, plan_retries
+from reelset.builder.sources.planning import Inputs, plan_retries
 from reelset.builder.sources.plans import Known, Plans, add_plan
 from reelset.builder.sources.rows import key_of
 from reelset.builder.sources.supply import Supply
@@ -69,7 +70,7 @@ def rebuild(
 
     `sources` are videos at hand, as `build` takes them. They stand in for the twin's videos of the same `source`.
     """
-    path, original, access = Path(output).expanduser().absolute(), Twin(twin, configs), access or Access()
+    path, original, access = Path(output).expanduser().absolute(), Twin(twin, as_list(configs)), access or Access()
     folder, recipe = side_work(path, "rebuild"), _recipe(original, settings)
     at_hand = Listing(as_list(sources), None, lambda _: False)
     with at_hand.secrets, folder.rank() as rank:
@@ -215,7 +216,7 @@ class _Shards:
             wanted.update(facts["wanted"])
             rows[facts["shard"]["config"]] += facts["shard"]["rows"]
         causes, examples, report = Counter[str](), [], self._path / "vanished.jsonl"
-        with replacing(report) as draft, draft.open("w") as lines:
+        with replacing(report) as draft, draft.open("w", encoding="utf-8") as lines:
             for video_id, missing in sorted((wanted - made).items()):
                 if outcome := self._last.get(key_of(video_id.encode())):
                     cause, detail = (

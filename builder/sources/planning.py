@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from reelset.builder.arguments import as_list as as_list
 from reelset.builder.fetch.causes import can_change
 from reelset.builder.fetch.settings import Access, DownloadSettings
 from reelset.builder.folder import Folder
@@ -20,10 +21,6 @@ from reelset.builder.sources.urls import scrubbed
 from reelset.loaders.errors import ReelsetError
 
 Inputs = str | Path | Iterable[str | Path]
-
-
-def as_list(sources: Inputs) -> list[str | Path]:
-    return [sources] if isinstance(sources, str | Path) else list(sources)
 
 
 def nothing_listed(inputs: list[str | Path], listing: Listing) -> ReelsetError:

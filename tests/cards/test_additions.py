@@ -102,6 +102,8 @@ def test_fields_are_set_as_text_and_unset(reelset, dataset):
     assert (fields["pretty_name"], fields["language"], fields["license_name"]) == ("2024", ["no"], "x")
     reelset("card", dataset, "--field", "pretty_name=", "--license", "mit")
     assert not {"pretty_name", "license_name"} & metadata((dataset / "README.md").read_text()).keys()
+    reelset("card", dataset, "--field", "viewer=false")
+    assert "\nviewer: false\n" in (dataset / "README.md").read_text()
     assert "cannot be set" in reelset("card", dataset, "--field", "configs=a", ok=False)
     assert "KEY=VALUE" in reelset("card", dataset, "--field", "tags", ok=False)
 
