@@ -6,12 +6,12 @@ from pathlib import Path
 from reelset.analysis import card
 from reelset.analysis.marks import VERDICTS, Marks, Tally, digest, gather, read_marks
 from reelset.analysis.page.previews import Size
-from reelset.analysis.page.rendering import check_page, write_page
+from reelset.analysis.page.rendering import write_page
 from reelset.analysis.page.tiles import make_tiles
 from reelset.analysis.reading import chosen_configs, local_folder, random_places, scan
 from reelset.analysis.statistics.figures import Audit
 from reelset.analysis.statistics.measuring import display_name
-from reelset.builder.arguments import as_list
+from reelset.builder.arguments import as_list, check_page
 from reelset.builder.progress import Progress, silent
 from reelset.loaders.columns import Config
 from reelset.loaders.errors import ReelsetError

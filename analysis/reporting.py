@@ -8,12 +8,12 @@ from reelset.analysis.lists import read_classes
 from reelset.analysis.marks import gather
 from reelset.analysis.overlap import read_list
 from reelset.analysis.page.previews import Size
-from reelset.analysis.page.rendering import check_page, write_page
+from reelset.analysis.page.rendering import write_page
 from reelset.analysis.page.tiles import make_tiles
 from reelset.analysis.reading import Place, chosen_configs, local_folder, random_places
 from reelset.analysis.statistics.figures import Figures
 from reelset.analysis.statistics.measuring import Questions, measure
-from reelset.builder.arguments import as_list
+from reelset.builder.arguments import as_list, check_page
 from reelset.builder.progress import Progress, silent
 from reelset.loaders.columns import Config
 from reelset.loaders.errors import ReelsetError

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from reelset.cli import commands
-from reelset.loaders.errors import ReelsetError
+from reelset.loaders.errors import ReelsetError, nearest
 
 RESUME = "Finished work is kept: run the same command to go on."
 
@@ -32,6 +32,11 @@ class _Commands(click.Group):
         if cmd_name not in self.list_commands(ctx):
             return None
         return getattr(import_module(f"{commands.__name__}.{cmd_name}"), cmd_name)
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        if not (args[0] in (names := self.list_commands(ctx)) or ctx.resilient_parsing):
+            ctx.fail(f"There is no command {args[0]!r}. Did you mean {nearest(args[0], names)!r}?")
+        return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections = {title: names.split() for title, names in SECTIONS.items()}

@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from reelset.cards.markdown import size
 
-LOG_SECONDS = 30
+LOG_SECONDS, BRIEF_SECONDS = 30, 3
 
 
 class Display:
@@ -28,10 +28,11 @@ class Display:
         return self
 
     def __exit__(self, *_: object) -> None:
-        """A log gets to know where the stage ended."""
+        """A log gets to know where the stage ended, unless that was brief."""
         if self._bar is not None:
             self._bar.close()
-        self._log()
+        if time.monotonic() - self._began >= BRIEF_SECONDS:
+            self._log()
 
     def __call__(self, stage: str, done: float, total: float, unit: str) -> None:
         with self._lock:

@@ -38,7 +38,8 @@ def status_lines(status: "Status", examples: int | None) -> Iterator[str]:
         "partly damaged": status.damaged,
         "failed": sum(status.failed.values()),
     }
-    yield f"{counted(status.sources, 'source')}: " + ", ".join(f"{n:,} {note}" for note, n in notes.items() if n)
+    tally = ", ".join(f"{count:,} {note}" for note, count in notes.items() if count)
+    yield f"{counted(status.sources, 'source')}: {tally}".removesuffix(": ")
     damaged = {"partly damaged": status.damaged} if status.damaged else {}
     yield from failure_lines(status.failed | damaged, status.problems, examples)
     if status.rows:

@@ -26,7 +26,7 @@ def identify(folder: Folder, manifest: Manifest, names: Sequence[str]) -> list[s
     remembered: dict[str, list[str]] = json.loads(memory.read_bytes()) if memory.exists() else {}
     spellings = {public_url(name) if is_web(name) else name: _spellings(name) for name in map(str.strip, names)}
     wanted = set().union(*spellings.values())
-    present = _matches(pq.ParquetFile(folder.path / SOURCES_TABLE).read(_COLUMNS), wanted)
+    present = _matches(table := pq.ParquetFile(folder.path / SOURCES_TABLE).read(_COLUMNS), wanted)
     attempted = _matches(read_ledger(folder.ledger, _COLUMNS), wanted)  # also sources that were copies of another
     removed = set(manifest.removed)
     found = {}
@@ -39,9 +39,13 @@ def identify(folder: Folder, manifest: Manifest, names: Sequence[str]) -> list[s
             )
         found[name] = sorted(ids.union(own & removed, remembered.get(name, ()), *(attempted[each] for each in own)))
     if unknown := [name for name, ids in found.items() if not ids]:
+        tails = _matches(
+            table, {name.split("/", depth)[-1] for name in unknown for depth in range(name.count("/") + 1)}
+        )
         raise ReelsetError(
             f"{folder.path} has no video {', '.join(map(repr, unknown))}, so nothing was removed. "
             f"Name each by its `video_id` or its `source`, as in {SOURCES_TABLE}."
+            + "".join(f" Did you mean {tail!r}?" for tail in sorted(tails))
         )
     with replacing(memory) as file:
         file.write_text(json.dumps(remembered | found))

@@ -53,10 +53,11 @@ def publish(
     folder = Folder(path)
     manifest = folder.manifest()
     check_complete(folder, manifest, allow_uncaptioned)
-    if not dry_run:
-        _ = repo.user  # a missing login shows before the hours that a large dataset takes to verify
-    check_intact(folder, progress)
+    # A mistyped field or a missing login shows before the hours that a large dataset takes to verify.
     additions = edited(folder, fields or {})
+    if not dry_run:
+        _ = repo.user
+    check_intact(folder, progress)
 
     with TemporaryDirectory(prefix="reelset-") as name:
         scratch = Path(name)

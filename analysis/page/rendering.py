@@ -13,17 +13,8 @@ from reelset.analysis.page import charts
 from reelset.analysis.page.previews import address
 from reelset.builder.runner.files import replacing
 from reelset.cards import glossary, markdown
-from reelset.loaders.errors import ReelsetError
 
 TEMPLATES = Path(__file__).parent / "templates"
-
-
-def check_page(page: str | Path) -> Path:
-    """Refuse, before any work, a name that could cost the user a file of another kind."""
-    path = Path(page).expanduser()
-    if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
-        raise ReelsetError(f"{page} cannot be the page. Name a file that ends in .html.")
-    return path
 
 
 def write_page(path: Path, kind: str, **values: Any) -> None:

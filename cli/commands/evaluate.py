@@ -121,9 +121,10 @@ def _sizes(_context: click.Context, _option: click.Parameter, text: str) -> list
 @click.option("--gradient-checkpointing", is_flag=True, help="Fit larger batches, at some cost in speed.")
 @options.as_json
 def train(dataset: str, output: str, as_json: bool, **choices: Any) -> None:
-    """Train CLIP on frame, ViCLIP on video or CLAP on audio, and score it.
+    """Train a contrastive model, and score it.
 
-    Run it again to resume. For several GPUs: accelerate launch -m reelset.cli evaluate train ...
+    It is CLIP on frame, ViCLIP on video or CLAP on audio. Run it again to resume.
+    For several GPUs: accelerate launch -m reelset.cli evaluate train ...
     """
     from reelset import analysis
     from reelset.cli.progress import Display

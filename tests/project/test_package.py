@@ -35,6 +35,7 @@ def test_imports_point_one_way(layer):
     for path in (ROOT / layer).rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.Import | ast.ImportFrom):
+                assert not getattr(node, "level", 0), f"{path} hides where it imports from"
                 prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
                 assert not [alias for alias in node.names if f"{prefix}{alias.name}".startswith(later)], path
 
@@ -59,6 +60,7 @@ def test_a_build_without_captions_imports_nothing_heavy(videos, tmp_path, monkey
 def test_every_command_has_help_and_completes_in_the_shell(reelset, monkeypatch):
     for name in main.list_commands(None):
         assert f" {name} [OPTIONS]" in reelset(name, "--help")
+    assert "Did you mean 'build'?" in reelset("buld", ok=False)
     for name, value in {"_REELSET_COMPLETE": "bash_complete", "COMP_WORDS": "reelset bu", "COMP_CWORD": "1"}.items():
         monkeypatch.setenv(name, value)
     said = subprocess.run([sys.executable, "-m", "reelset.cli"], capture_output=True, text=True)

@@ -79,6 +79,7 @@ def test_a_download_of_the_repository_is_enough_for_a_removal(reelset, captioned
 
 
 def test_an_unknown_video_removes_nothing(reelset, ready):
+    assert "Did you mean 'one.mp4'?" in reelset("remove", ready, "videos/one.mp4", ok=False)
     assert "has no video 'tow.mp4'" in reelset("remove", ready, "one.mp4", "tow.mp4", ok=False)
     assert Manifest.read(ready).removed == []
     assert "Add --repo" in reelset("remove", ready, "one.mp4")
