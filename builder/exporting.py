@@ -13,13 +13,14 @@ from reelset.builder.exports.files import Files
 from reelset.builder.exports.shards import Shards
 from reelset.builder.exports.staging import Staging
 from reelset.builder.folder import Folder
+from reelset.builder.pack.shard import check_intact
 from reelset.builder.pack.stage import check_present, check_settled
 from reelset.builder.progress import Progress, silent
 from reelset.builder.runner.launch import cores
 from reelset.loaders.columns import FormatName
 from reelset.loaders.errors import ReelsetError, nearest
 from reelset.loaders.formats import shard_format
-from reelset.loaders.manifest import SOURCES_TABLE, Manifest, Shard, sha256
+from reelset.loaders.manifest import SOURCES_TABLE, Manifest, Shard
 
 ExportFormat = Literal[FormatName, "avt", "files"]
 EXPORT_FORMATS: tuple[ExportFormat, ...] = get_args(ExportFormat)
@@ -46,15 +47,11 @@ def export(source: str | Path, out: str | Path, format: ExportFormat, progress: 
     with Staging(out, key) as staging, ThreadPoolExecutor() as checks:
 
         def convert(shard: Shard, draft: Path) -> None:
-            # Converting a damaged shard would give the damage a valid checksum. Checking it takes as long as all else.
-            digest = checks.submit(sha256, path := folder.path / shard.path)
+            check = checks.submit(check_intact, folder.path, shard)  # takes as long as all else
             try:
-                layout.convert(shard, shard_format(manifest.format).read(path), draft)
+                layout.convert(shard, shard_format(manifest.format).read(folder.path / shard.path), draft)
             finally:
-                if digest.result() != shard.sha256:
-                    raise ReelsetError(
-                        f"{path} differs from the manifest. Restore it from a copy, then run this again."
-                    )
+                check.result()
 
         converted: dict[str, Path] = {}
         done, total = 0, sum(shard.bytes for shard in shards)

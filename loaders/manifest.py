@@ -2,8 +2,9 @@
 
 import hashlib
 import json
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -120,6 +121,10 @@ def shard_glob(config: str, split: str, suffix: str) -> str:
 def sha256(path: Path) -> str:
     digest = hashlib.sha256()
     with path.open("rb") as file:
-        while block := file.read(1 << 22):  # `file_digest` reads too little at a time to run beside other threads
-            digest.update(block)
+        hash_rest(file, digest.update)
     return digest.hexdigest()
+
+
+def hash_rest(file: IO[bytes], update: Callable[[bytes], None]) -> None:
+    while block := file.read(1 << 22):  # `file_digest` reads too little at a time to run beside other threads
+        update(block)

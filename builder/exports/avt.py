@@ -1,17 +1,23 @@
 """AVT's release layout: rows numbered upward, as zips of image and WAV pairs, and as zips of images with CSV tables."""
 
-import wave
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from io import BytesIO
+from itertools import count, pairwise
 from pathlib import Path
+from typing import BinaryIO
 from zipfile import ZipFile, ZipInfo
 
 import numpy as np
+import pyarrow as pa
 
+from reelset.builder.exports.meanwhile import meanwhile
 from reelset.builder.exports.tables import BOM, END, cells, write_sources
+from reelset.builder.runner.files import sync
 from reelset.loaders.columns import Config, Row
 from reelset.loaders.manifest import Manifest, Shard
+from reelset.loaders.samples import decode
+from reelset.loaders.schema import groups
 
 CONFIG: Config = "audio-image-text"
 DESCRIPTION = ["text", "id", "video_id", "source", "start", "end", "time"]
@@ -30,24 +36,31 @@ class Avt:
         part, first = self._places[shard.path]
         (folder := draft / shard.split).mkdir()
         with (
+            meanwhile(lambda: [sync(file) for file in folder.iterdir()]),
             ZipFile(folder / f"pairs-{part:05d}.zip", "w") as pairs,
             ZipFile(folder / f"images-{part:05d}.zip", "w") as images,
             (folder / f"texts-{part:05d}.csv").open("wb") as texts,
-            (folder / f"table-{part:05d}.csv").open("wb") as table,
+            (folder / f"table-{part:05d}.csv").open("wb", buffering=1 << 22) as table,
+            ThreadPoolExecutor(1) as tabulator,  # samples as text take as long as the zips
         ):
             header = BOM + cells(["number", *DESCRIPTION])
             texts.write(header + END)
-            for number, row in enumerate(rows, first):
-                pairs.writestr(_member(f"{number}.jpg"), row["image"]["bytes"])
-                pairs.writestr(_member(f"{number}.wav"), row["audio"]["bytes"])
-                images.writestr(_member(f"{number}.jpg"), row["image"]["bytes"])
-                with wave.open(BytesIO(row["audio"]["bytes"])) as sound:
-                    samples = np.frombuffer(sound.readframes(sound.getnframes()), "<u2")
-                if number == first:
-                    table.write(header + b"".join(b",sample_%d" % place for place in range(len(samples))) + END)
-                line = cells([number, *map(row.get, DESCRIPTION)])
-                texts.write(line + END)
-                table.writelines([line, _digits().take(samples).tobytes().translate(None, b"\0"), END])
+            numbers, tabulated = count(first), None
+            for group in groups(rows, ["image", "audio"]):
+                lines, sounds = [], [decode(row["audio"]["bytes"])[0] for row in group]
+                for row, number in zip(group, numbers, strict=False):
+                    pairs.writestr(_member(f"{number}.jpg"), row["image"]["bytes"])
+                    pairs.writestr(_member(f"{number}.wav"), row["audio"]["bytes"])
+                    images.writestr(_member(f"{number}.jpg"), row["image"]["bytes"])
+                    lines.append(cells([number, *map(row.get, DESCRIPTION)]))
+                texts.writelines(line + END for line in lines)
+                if tabulated:
+                    tabulated.result()
+                else:
+                    table.write(header + b"".join(b",sample_%d" % place for place in range(len(sounds[0]))) + END)
+                tabulated = tabulator.submit(_tabulate, table, lines, sounds)
+            if tabulated:
+                tabulated.result()
 
     def describe(self, converted: dict[str, Path], draft: Path) -> None:
         write_sources(self._source, draft)
@@ -59,7 +72,14 @@ def _member(name: str) -> ZipInfo:
     return member
 
 
+def _tabulate(table: BinaryIO, lines: Sequence[bytes], sounds: Sequence[np.ndarray]) -> None:
+    _, offsets, text = _digits().take(np.concatenate(sounds).view(np.uint16)).buffers()
+    edges = np.frombuffer(offsets, np.int32)[np.cumsum([0, *map(len, sounds)])].tolist()
+    for line, (start, end) in zip(lines, pairwise(edges), strict=True):
+        table.writelines([line, text[start:end], END])
+
+
 @cache
-def _digits() -> np.ndarray:
-    """For the bits of each 16-bit sample: a comma and its value, padded with zero bytes."""
-    return np.array([b",%d" % value for value in np.arange(1 << 16).astype(np.int16).tolist()], "S8")
+def _digits() -> pa.BinaryArray:
+    """For the bits of each 16-bit sample: a comma and its value."""
+    return pa.array([b",%d" % value for value in np.arange(1 << 16).astype(np.int16).tolist()])

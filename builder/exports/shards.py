@@ -1,8 +1,9 @@
 """The same dataset in another shard format."""
 
+import hashlib
 import shutil
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor, wait
+from functools import partial
 from pathlib import Path, PurePosixPath
 
 import pyarrow as pa
@@ -10,15 +11,15 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from reelset.builder.duplicates.store import SIGNATURES
+from reelset.builder.exports.meanwhile import meanwhile
 from reelset.builder.runner.files import sync
 from reelset.cards import render_card
 from reelset.loaders.columns import FormatName, Row
 from reelset.loaders.errors import ReelsetError
 from reelset.loaders.formats import shard_format
-from reelset.loaders.manifest import CARD, MANIFEST, SOURCES_TABLE, Manifest, Shard, sha256
+from reelset.loaders.manifest import CARD, MANIFEST, SOURCES_TABLE, Manifest, Shard, hash_rest
 
 FACTS = ".shard.json"
-SYNC_SECONDS = 0.1  # keeps the disk at work while a shard is written, and not only after
 
 
 class Shards:
@@ -33,14 +34,13 @@ class Shards:
         path = str(PurePosixPath(shard.path).with_suffix(self._format.SUFFIX))
         (file := draft / path).parent.mkdir(parents=True)
         file.touch()
-        with ThreadPoolExecutor(1) as pool:
-            writing = pool.submit(self._format.write, file, self._manifest.configs[shard.config].columns, rows)
-            while wait([writing], SYNC_SECONDS).not_done:
-                sync(file)
-            writing.result()
-            digest = pool.submit(sha256, file)
-            sync(file)
-        written = shard.model_copy(update={"path": path, "bytes": file.stat().st_size, "sha256": digest.result()})
+        digest = hashlib.sha256()
+        with file.open("rb") as growing, meanwhile(partial(sync, file), partial(hash_rest, growing, digest.update)):
+            if self._name == self._manifest.format:
+                shutil.copyfile(self._source / shard.path, file)
+            else:  # each format only ever appends
+                self._format.write(file, self._manifest.configs[shard.config].columns, rows)
+        written = shard.model_copy(update={"path": path, "bytes": file.stat().st_size, "sha256": digest.hexdigest()})
         (draft / FACTS).write_text(written.model_dump_json())
 
     def describe(self, converted: dict[str, Path], draft: Path) -> None:
