@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from reelset.builder.arguments import as_list
 from reelset.builder.captions.wishes import keep_wishes, with_wishes
 from reelset.builder.extract.pool import Pool
 from reelset.builder.extract.stage import open_tasks, work_through
@@ -17,7 +18,7 @@ from reelset.builder.progress import Progress, silent
 from reelset.builder.recipe import NO_CURATION, Changes, Recipe, load_recipe
 from reelset.builder.runner.launch import cores
 from reelset.builder.sources.listing import Listing
-from reelset.builder.sources.planning import Inputs, as_list, nothing_listed, plan_retries
+from reelset.builder.sources.planning import Inputs, nothing_listed, plan_retries
 from reelset.builder.sources.plans import Known, Plans, add_plan
 from reelset.builder.sources.sample import Projection, Sample
 from reelset.builder.sources.supply import Supply

@@ -47,6 +47,7 @@ class Status(BaseModel):
     duplicates: int = 0
     copies: int = 0
     empty: int = 0
+    removed: int = 0  # by takedown or decontamination
     shards: int = 0
     bytes: int = 0
     rows: dict[str, int] = {}
@@ -109,10 +110,12 @@ def _problems(folder: Folder) -> pa.Table:
 def _add_dataset(found: Status, manifest: Manifest) -> None:
     found.videos, found.duplicates = manifest.sources.videos, manifest.sources.duplicates
     found.copies, found.empty = manifest.sources.copies, manifest.sources.empty
+    found.removed = len(manifest.removed)
     found.shards, found.bytes = len(manifest.shards), sum(shard.bytes for shard in manifest.shards)
     if not found.sources:  # the work state is gone
         found.failed = manifest.sources.failed
-        found.sources = found.videos + found.duplicates + found.copies + found.empty + sum(found.failed.values())
+        rowless = found.duplicates + found.copies + found.empty + found.removed
+        found.sources = found.videos + rowless + sum(found.failed.values())
     for config, info in manifest.configs.items():
         found.rows[config], found.dropped[config] = manifest.rows(config), info.dropped
         captioned = sum(shard.filled["text"].rows for shard in manifest.shards_of(config) if "text" in shard.filled)

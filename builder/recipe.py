@@ -10,6 +10,7 @@ from typing import Any, get_args
 import yaml
 from pydantic import BaseModel, ValidationError
 
+from reelset.builder.arguments import as_list
 from reelset.builder.captions.settings import CaptionSettings
 from reelset.builder.extract.settings import ExtractSettings, Limits
 from reelset.builder.fetch.settings import DownloadSettings
@@ -33,7 +34,7 @@ class Recipe(Settings):
         """A copy with `{"pack.shard_mb": 100}`, the same nested, or `["pack.shard_mb=100"]` applied."""
         context = {BESIDE: beside}  # only here may a value name a file of code, relative to `beside`
         data = self.model_dump(mode="json", context=context)
-        for key, value in _flat(changes) if isinstance(changes, Mapping) else map(_assignment, changes):
+        for key, value in _flat(changes) if isinstance(changes, Mapping) else map(_assignment, as_list(changes)):
             *sections, name = _checked(key).split(".")
             target = data
             for section in sections:
@@ -44,7 +45,9 @@ class Recipe(Settings):
         try:
             return Recipe.model_validate(data, context=context)
         except ValidationError as error:
-            raise ReelsetError("\n".join(dict.fromkeys(map(_explain, error.errors())))) from None
+            # A list whose items were refused is also too short.
+            problems = [each for each in error.errors() if each["type"] != "too_short"] or error.errors()
+            raise ReelsetError("\n".join(dict.fromkeys(map(_explain, problems)))) from None
 
 
 # What `--no-curation` sets. The papers have no curation either.

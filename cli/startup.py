@@ -1,6 +1,26 @@
 """Savings that only a process of our own may make."""
 
+import gc
+import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def loading() -> Iterator[None]:
+    """For a command's first imports, which leave no garbage worth looking for."""
+    if "numpy" in sys.modules:  # the process is not ours
+        yield
+        return
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")  # by default its new threads spin for 0.1 s
+    gc.disable()
+    try:
+        skip_pandas()
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 class _NoPandas:

@@ -35,6 +35,7 @@ def status_lines(status: "Status", examples: int | None) -> Iterator[str]:
         "identical to another": status.duplicates,
         "copies of another": status.copies,
         "gave no rows": status.empty,
+        "removed": status.removed,
         "partly damaged": status.damaged,
         "failed": sum(status.failed.values()),
     }

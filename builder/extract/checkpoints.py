@@ -8,7 +8,7 @@ from typing import Any
 
 from reelset.builder.extract.consumer import Video
 from reelset.builder.extract.outcome import Outcome, writing
-from reelset.builder.runner.files import replacing
+from reelset.builder.runner.files import replacing, sync
 
 
 class Checkpoints:
@@ -35,7 +35,8 @@ class Checkpoints:
         if time.monotonic() < self._due or not all(marks):  # a consumer has none until it has caught up
             return
         earliest = min((mark for mark in marks if mark), key=lambda mark: mark.time)
-        self._outcome.parts += video.parts.close()
+        closed = video.parts.close()
+        self._outcome.parts += closed
         saved = {
             "of": self._of,
             "time": earliest.time,
@@ -46,4 +47,6 @@ class Checkpoints:
         }
         with writing(), replacing(self._path) as draft, draft.open("w") as file:
             json.dump(saved, file)
+            for part in closed:
+                sync(self._path.with_name(part))
         self._due = time.monotonic() + self._seconds

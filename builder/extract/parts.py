@@ -55,14 +55,12 @@ class PartWriter:
 
     @writing()
     def close(self) -> list[str]:
-        """Finish the current file, if there is one. Later rows start another."""
+        """Finish the current file, if there is one; later rows start another. Whoever records its name syncs it."""
         if (file := self._file) is None:
             return []
         index = json.dumps(self._index).encode()
         with file:
             file.write(index + len(index).to_bytes(8))
-            file.flush()
-            os.fsync(file.fileno())
         self._file, self._index = None, {}
         return [Path(file.name).name]
 

@@ -8,13 +8,17 @@ from contextlib import contextmanager
 from multiprocessing.connection import Pipe
 
 
+# Libraries leave no garbage, and looking for it while they load takes a tenth of the time.
+_START = "import gc; gc.disable(); from reelset.builder.extract.worker import main; gc.freeze(); gc.enable(); main()"
+
+
 class Process:
     """A new interpreter rather than a fork: it holds none of the caller's threads or libraries, torch among them."""
 
     def __init__(self) -> None:
         self.pipe, theirs = Pipe()
         self.popen = subprocess.Popen(
-            [sys.executable, "-P", "-m", "reelset.builder.extract.worker", str(theirs.fileno())],
+            [sys.executable, "-P", "-c", _START, str(theirs.fileno())],
             pass_fds=[theirs.fileno()],
             stdin=subprocess.DEVNULL,
             env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},

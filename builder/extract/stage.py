@@ -81,7 +81,10 @@ class _Work:
             running = sum(job.share * self._weight(job.outcome) for job in self._pool.jobs)
             progress(self._pool.stage, self._done + running, total, unit)
             wake = [self.fetcher.wake] if self.fetcher and not self._stopped else []
-            for job, error in self._pool.finished(POLL_SECONDS, wake):
+            ended = list(self._pool.finished(POLL_SECONDS, wake))
+            if ended and not any(error or job.outcome.cause for job, error in ended):
+                self._fill()  # so that no worker waits for the disk
+            for job, error in ended:
                 self._record(job, error)
             for job, error in self.fetcher.finished() if self.fetcher and not self._stopped else ():
                 if error or job.outcome.cause:
@@ -175,6 +178,9 @@ class _Work:
         self._done += self._weight(job.outcome)
         if self._folder.is_remote:
             self._hand_in(job)
+        else:
+            for part in job.outcome.parts:
+                sync(job.folder / part)
         if not (self._commit_if_whole(job.task) or self._folder.is_remote):
             with (job.folder / f"{self._rank.name}.journal").open("a") as journal:
                 journal.write(job.outcome.line())

@@ -82,7 +82,6 @@ def _attempt(order: Order, pulse: Pulse) -> object:
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the rank decides
-    gc.freeze()  # the collector need not look at the libraries again
     rank = Connection(int(sys.argv[1]))
     _send(rank, None)
     while True:
@@ -92,7 +91,3 @@ def main() -> None:
             os._exit(0)
         _send(rank, _attempt(order, _Reporter(rank)))
         gc.collect()  # a video and its consumers refer to each other, and hold frames
-
-
-if __name__ == "__main__":
-    main()

@@ -15,7 +15,7 @@ cv2.setNumThreads(0)  # each worker has one core
 
 BARE = {"fflags": "+bitexact"}  # no version tags, no random ids
 _SOUND_FILES: dict[str, tuple[str, dict[str, Any]]] = {
-    "flac": ("flac", {"compression_level": 2, "frame_size": 4608}),
+    "flac": ("flac", {"compression_level": 1, "frame_size": 4608}),
     "opus": ("libopus", {"b": 64_000, "compression_level": 5}),
 }
 

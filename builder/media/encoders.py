@@ -26,7 +26,7 @@ def _edge(codec: Codec) -> tuple[str, dict[str, Any]]:
         "h264": ("libx264", {"preset": "ultrafast", "tune": "zerolatency", "crf": 20, "x264-params": _X264_EDGE}),
         "hevc": ("libx265", {"preset": "ultrafast", "tune": "zerolatency", "crf": 19, "x265-params": _X265}),
         "vp9": ("libvpx-vp9", {"deadline": "realtime", "cpu-used": 8, "crf": 22, "lag-in-frames": 0}),
-        "av1": ("libsvtav1", {"preset": 12, "crf": 22, "svtav1-params": "lp=1:pred-struct=1"}),
+        "av1": ("libsvtav1", {"preset": 13, "crf": 22, "svtav1-params": "lp=1:pred-struct=1:rtc=1:scm=0"}),
     }[codec]
 
 

@@ -19,6 +19,7 @@ from reelset.builder.media.source import Source
 _RATE = 120_000  # divides evenly by all common frame rates, NTSC's too
 # Some sources declare their colours only in the container.
 _OPTIONS = BARE | {"movie_timescale": str(_RATE), "movflags": "+write_colr"}
+_OPTIONS |= {"max_interleave_delta": "0"}  # the muxer holds all of the sound until the picture comes
 _WARM_UP = {"aac": 45_000, "opus": 80_000}  # the codecs whose packets are kept, and the ticks they need to settle
 
 
@@ -31,13 +32,8 @@ def mp4(
         stream = add_video_stream(container, target.codec, target.look)
         stream.time_base = Fraction(1, _RATE)
         heard = _sound_packets(container, source, sound, start, end) if sound else []
-        for packet in _picture_packets(stream, samples, start, end, target.codec == "h264"):
-            while heard and heard[-1].pts * float(heard[-1].time_base) <= (packet.dts or 0) / _RATE:
-                container.mux_one(heard.pop())
-            container.mux_one(packet)
-        has_sound = len(container.streams) > 1
-        container.mux(heard[::-1])
-    return Media(file.getvalue(), "mp4"), has_sound
+        container.mux([*heard, *_picture_packets(stream, samples, start, end, target.codec == "h264")])
+    return Media(file.getvalue(), "mp4"), bool(heard)
 
 
 def _picture_packets(
@@ -46,25 +42,26 @@ def _picture_packets(
     shown = [rescale(sample.time - start, _RATE) for sample in samples]
     slots = [*sorted(shown), rescale(end - start, _RATE)]
     lead = max(slot - time for slot, time in zip(slots, shown, strict=False))  # decoding runs this far ahead
+    unit = stream.time_base
     for place, sample in enumerate(samples):
         data = sample.bitstream.join(sample.packet, sample.headers, sample.opens)
         if place == 0 and all_sets_first:  # the track's header is made from this packet, and some players read no other
             others = dict.fromkeys(each.headers for each in samples if each.headers and each.headers != sample.headers)
             data = b"".join(others) + data
-        packet = _packet(stream, data, shown[place], slots[place + 1] - slots[place], _RATE)
+        packet = _packet(stream, data, shown[place], slots[place + 1] - slots[place], unit)
         packet.dts, packet.is_keyframe = slots[place] - lead, sample.headers is not None
         yield packet
 
 
 def _sound_packets(container: Any, source: Source, sound: Sound, start: int, end: int) -> list[Any]:
-    """Add the sound track, and return its packets, last first."""
+    """Add the sound track, and return its packets."""
     packets, unbroken = sound.packets(start, end)
     if not (packets and source.sound and packets[-1].time + packets[-1].duration > start):
         return []
     decoder = sound.stream.codec_context
     if unbroken and (warm_up := _WARM_UP.get(decoder.codec.canonical_name)):
         kept = [coded for coded in packets if coded.time + coded.duration > start - warm_up]
-        return list(_copied(container, sound.stream, kept, start, end))[::-1]
+        return list(_copied(container, sound.stream, kept, start, end))
     style = Style(
         44_100 if decoder.sample_rate == 44_100 else 48_000, "mono" if decoder.layout.nb_channels == 1 else "stereo"
     )
@@ -72,7 +69,7 @@ def _sound_packets(container: Any, source: Source, sound: Sound, start: int, end
         style, start, rescale(end - start, style.rate)
     )
     stream = add_sound_encoder(container, "aac", style, {"aac_coder": "fast", "b": 64_000 * samples.shape[1]})
-    return encode_sound(stream, samples, style)[::-1]
+    return encode_sound(stream, samples, style)
 
 
 def _copied(container: Any, template: Any, packets: list[Coded], start: int, end: int) -> Iterator[av.Packet]:
@@ -80,15 +77,16 @@ def _copied(container: Any, template: Any, packets: list[Coded], start: int, end
     stream = container.add_stream_from_template(template)
     rate = template.codec_context.sample_rate
     stream.time_base = Fraction(1, rate)
+    unit = stream.time_base
     times = [rescale(coded.time - start, rate) for coded in packets]
     times.append(rescale(min(end, packets[-1].time + (packets[-1].duration or SECOND)) - start, rate))
     for place, coded in enumerate(packets):
         times[place + 1] = max(times[place + 1], times[place] + 1)
-        yield _packet(stream, bytes(coded.packet), times[place], times[place + 1] - times[place], rate)
+        yield _packet(stream, bytes(coded.packet), times[place], times[place + 1] - times[place], unit)
 
 
-def _packet(stream: Any, data: bytes, time: int, duration: int, rate: int) -> av.Packet:
+def _packet(stream: Any, data: bytes, time: int, duration: int, unit: Any) -> av.Packet:
     packet: av.Packet = av.Packet(data)
-    packet.stream, packet.time_base = stream, Fraction(1, rate)
+    packet.stream, packet.time_base = stream, unit
     packet.pts, packet.dts, packet.duration, packet.is_keyframe = time, time, duration, True
     return packet

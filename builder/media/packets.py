@@ -20,6 +20,7 @@ _ENTRIES_AT_ONCE = 512
 _NO_STAMP = -(2**63)
 _FRAMING = 32  # bytes that a container may put between a packet's position and its data
 _IN_MEMORY = 1 << 20
+_KEPT_BYTES, _OBJECT_BYTES = 3_000_000, 600  # a short track is simply held
 _FOR_DECODERS = frozenset({"palette", "new_extradata", "param_change", "skip_samples", "jp_dual_mono"})
 
 
@@ -42,27 +43,30 @@ class Packets:
         self._descriptor = descriptor
         self._entries, self._spool = (SpooledTemporaryFile(_IN_MEMORY, dir=scratch) for _ in range(2))  # noqa: SIM115
         self._side_data: dict[int, list[Any]] = {}
-        self._hidden: dict[int, av.Packet] = {}  # by an edit list; only a demuxer can set that flag
+        self._kept: dict[int, av.Packet] = {}
+        self._room = _KEPT_BYTES
 
     def add(self, packet: av.Packet, time: int, duration: int) -> None:
-        size, place, stamp = packet.size, packet.pos, packet.pts
-        shift = -1 if place is None else os.pread(self._descriptor, size + _FRAMING, place).find(packet)
-        try:
-            if place is None or shift < 0:
-                place = self._spool.tell()
-                self._spool.write(packet)
-            else:
-                place += shift
-            flags = packet.is_keyframe, packet.is_corrupt, shift < 0
-            self._entries.write(_ENTRY.pack(place, _NO_STAMP if stamp is None else stamp, time, duration, size, *flags))
-        except OSError as error:
-            raise OutputError(error) from error
-        if packet.is_discard:
-            self._hidden[self.count] = packet
+        size, stamp = packet.size, packet.pts
+        self._room -= size + _OBJECT_BYTES
+        place, is_spooled = 0, False
+        if self._room > 0 or packet.is_discard:  # only a demuxer can flag what an edit list hides
+            self._kept[self.count] = packet
+        else:
+            place, is_spooled = self._locate(packet)
+        flags = packet.is_keyframe, packet.is_corrupt, is_spooled
+        _append(self._entries, _ENTRY.pack(place, _NO_STAMP if stamp is None else stamp, time, duration, size, *flags))
+        self.count += 1
+
+    def _locate(self, packet: av.Packet) -> tuple[int, bool]:
         for side in packet.iter_sidedata():
             if side.data_type in _FOR_DECODERS:
                 self._side_data.setdefault(self.count, []).append(side)
-        self.count += 1
+        start = packet.pos
+        if start is not None and (shift := os.pread(self._descriptor, packet.size + _FRAMING, start).find(packet)) >= 0:
+            return start + shift, False
+        _append(self._spool, packet)
+        return self._spool.tell() - packet.size, True
 
     def read(self, start: int, stop: int, origin: int) -> Iterator[Coded]:
         """The packets between two serials, with their times counted from `origin`."""
@@ -70,7 +74,7 @@ class Packets:
             entries = _read_back(self._entries, first * _ENTRY.size, min(stop - first, _ENTRIES_AT_ONCE) * _ENTRY.size)
             for serial, entry in enumerate(_ENTRY.iter_unpack(entries), first):
                 place, stamp, time, duration, size, is_key, is_corrupt, is_spooled = entry
-                if (packet := self._hidden.get(serial)) is None:
+                if (packet := self._kept.get(serial)) is None:
                     packet = av.Packet(size)  # with the padding that decoders need
                     if is_spooled:
                         packet.update(_read_back(self._spool, place, size))
@@ -88,6 +92,13 @@ class Packets:
                 file.close()
             except OSError:  # it could not write what nobody will read
                 continue
+
+
+def _append(file: Any, data: Any) -> None:
+    try:
+        file.write(data)
+    except OSError as error:
+        raise OutputError(error) from error
 
 
 def _read_back(file: Any, place: int, size: int) -> bytes:

@@ -51,10 +51,10 @@ class Reader:
         self._delay = track.delay if track.in_order else 0
         self._can_skip = not self._delay or track.stamps.has_times
 
-    def pictures(self, needed_from: int = 0) -> Iterator[Picture]:
-        """All pictures from one before `needed_from` on."""
+    def pictures(self, needed_from: int = 0, spare_groups: int = 1) -> Iterator[Picture]:
+        """All pictures from one before `needed_from` on. A spare group gives filters their history."""
         track = self._track
-        key = bisect_left(track.key_times, needed_from + self._source.origin) - 2
+        key = bisect_left(track.key_times, needed_from + self._source.origin) - 1 - spare_groups
         packets = self._packets(key if key > 0 and self._can_skip else 0)
         read = self._threaded if self._source.threads > 1 and not self._source.has_holes else self._survive
         with closing(read(self._decoder(), packets)) as pictures:
@@ -78,8 +78,11 @@ class Reader:
     def picture_at(self, time: int) -> Picture | None:
         """The picture on show at a time, or failing that the nearest that can be decoded."""
         found = None
-        for found in self.pictures(time):
-            if found.end > time:
+        for spare_groups in (0, 1):
+            for found in self.pictures(time, spare_groups):
+                if found.end > time:
+                    break
+            if found:
                 break
         return found
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from reelset.builder.arguments import as_list
 from reelset.builder.folder import Folder
 from reelset.builder.pack.curation import VIDEO_COLUMNS
 from reelset.builder.pack.settings import Splits
@@ -44,7 +45,7 @@ def check_split_column(manifest: Manifest, splits: Splits) -> None:
 def chosen_configs(manifest: Manifest, names: Sequence[str] | None) -> list[Config]:
     """The named configs, or all that have rows."""
     present = manifest.configs_with_rows()
-    for name in names or ():
+    for name in (names := as_list(names)):
         if name not in CONFIGS:
             raise ReelsetError(f"There is no config {name!r}. Did you mean {nearest(name, CONFIGS)!r}?")
         if name not in present:

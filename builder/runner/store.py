@@ -17,6 +17,7 @@ from typing import IO, Any, NamedTuple
 
 from xxhash import xxh3_128_hexdigest
 
+from reelset.builder.extras import require
 from reelset.loaders.errors import ReelsetError
 
 _INLINE_BYTES = 32_000  # smaller files travel inside a claim
@@ -39,11 +40,13 @@ class StorePath:
         """Connect, and fail clearly now rather than in the middle of a stage."""
         import fsspec
 
+        if url.startswith("s3"):
+            require("s3")
         try:
             store, key = fsspec.url_to_fs(url, use_listings_cache=False, skip_instance_cache=True)
             store.info(key.lstrip("/").partition("/")[0])  # the bucket
         except ImportError as error:
-            raise ReelsetError(f"{url} needs another package. {error} (for S3: `pip install s3fs`).") from None
+            raise ReelsetError(f"{url} needs another package. {error}") from None
         except Exception as error:  # each store has errors of its own for credentials and connections
             raise ReelsetError(f"Cannot reach {url}: {type(error).__name__}: {error}") from None
         return cls(store, PurePosixPath(key), cache)

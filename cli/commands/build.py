@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from reelset.cli import options, source_options
-from reelset.cli.startup import skip_pandas
+from reelset.cli.startup import loading
 
 
 @click.command(cls=options.Command)
@@ -39,11 +39,11 @@ def build(sources: tuple[str, ...], output: str, **choices: Any) -> None:
 
 
 def _build(sources: tuple[str, ...], output: str, workers: int, choices: dict[str, Any]) -> None:
-    skip_pandas()
-    from reelset.builder import building
-    from reelset.builder.runner.launch import local_rank
-    from reelset.cli.progress import Display
-    from reelset.cli.summary import build_lines
+    with loading():
+        from reelset.builder import building
+        from reelset.builder.runner.launch import local_rank
+        from reelset.cli.progress import Display
+        from reelset.cli.summary import build_lines
 
     def show(summary: building.BuildSummary) -> None:
         if local_rank() == 0:

@@ -20,6 +20,7 @@ def facts(packet):
 
 @pytest.mark.parametrize("suffix", ["mp4", "mkv", "ts", "flv", "nut"])
 def test_packets_come_back_as_the_demuxer_gave_them(videos, tmp_path, monkeypatch, suffix):
+    monkeypatch.setattr(packets, "_KEPT_BYTES", 0)
     monkeypatch.setattr(packets, "_IN_MEMORY", 1000)
     monkeypatch.setattr(packets, "_ENTRIES_AT_ONCE", 7)
     path = remux(videos / "one.mp4", tmp_path / f"one.{suffix}")
