@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from reelset.loaders.errors import ReelsetError
 
 # Each extra's packages, by the module that they give.
-EXTRAS = {"demo": {"pygame": "pygame-ce", "skimage": "scikit-image"}, "s3": {"s3fs": "s3fs"}}
+EXTRAS = {"s3": {"s3fs": "s3fs"}}
 
 
 def remedy(extra: str) -> str:

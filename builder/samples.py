@@ -1,23 +1,22 @@
-"""Sample videos for a first run: slow pans over scikit-image's photographs, with sounds from pygame's examples."""
+"""Sample videos for a first run: slow pans over scikit-image's photographs, with synthesised sounds."""
 
 from fractions import Fraction
-from importlib.util import find_spec
+from importlib.resources import files
 from pathlib import Path
 
 import av
 import cv2
 import numpy as np
 
-from reelset.builder.extras import require
 from reelset.builder.media.encode import BARE, add_sound_encoder, encode_sound
 from reelset.builder.media.sound import Style
 from reelset.builder.runner.files import replacing
 
 # Each video's scenes: a photograph and a sound.
 SAMPLES = {
-    "launch.mp4": [("rocket.jpg", "boom.wav"), ("astronaut.png", "secosmic_lo.wav")],
-    "cafe.mp4": [("coffee.png", "house_lo.wav")],
-    "cat.mp4": [("chelsea.png", "car_door.wav")],
+    "launch.mp4": [("rocket.jpg", "roar"), ("astronaut.png", "beeps")],
+    "cafe.mp4": [("coffee.png", "tune")],
+    "cat.mp4": [("chelsea.png", "chime")],
 }
 _SIZE = 480, 320
 _FPS, _SECONDS = 24, 2
@@ -29,15 +28,9 @@ def render_samples(folder: str | Path) -> list[Path]:
     paths = [Path(folder, name) for name in SAMPLES]
     for path in paths:
         if not path.exists():
-            require("demo")
             with replacing(path) as draft:
                 _render(draft, SAMPLES[path.name])
     return paths
-
-
-def _shipped(package: str, *parts: str) -> str:
-    """A file inside a package, which is not imported."""
-    return str(Path(find_spec(package).origin).parent.joinpath(*parts))  # type: ignore[arg-type, union-attr]
 
 
 def _render(path: Path, scenes: list[tuple[str, str]]) -> None:
@@ -48,7 +41,7 @@ def _render(path: Path, scenes: list[tuple[str, str]]) -> None:
         audio = add_sound_encoder(container, "aac", _STYLE, {})
         count = _FPS * _SECONDS
         for number, (name, _) in enumerate(scenes):
-            photograph = cv2.imread(_shipped("skimage", "data", name))
+            photograph = cv2.imread(str(files("skimage.data") / name))
             for step in range(count):
                 frame = av.VideoFrame.from_ndarray(_view(photograph, step / count), "bgr24")
                 frame.pts, frame.time_base = number * count + step, Fraction(1, _FPS)
@@ -64,8 +57,20 @@ def _view(photograph: np.ndarray, share: float) -> np.ndarray:
 
 
 def _sound(name: str) -> np.ndarray:
-    """A recording, repeated or cut to the length of a scene."""
-    resampler = av.AudioResampler("s16", _STYLE.layout, _STYLE.rate)
-    with av.open(_shipped("pygame", "examples", "data", name)) as container:
-        pieces = [piece.to_ndarray() for frame in container.decode(audio=0) for piece in resampler.resample(frame)]
-    return np.resize(np.concatenate(pieces, axis=1), _STYLE.rate * _SECONDS)
+    time = np.arange(_STYLE.rate * _SECONDS) / _STYLE.rate
+
+    def tone(hertz: float, start: float, decay: float, partials: tuple[float, ...] = (1, 2, 3, 4)) -> np.ndarray:
+        since = (time - start).clip(0)
+        return sum(np.sin(2 * np.pi * hertz * each * since) / each for each in partials) * np.exp(-decay * since)
+
+    if name == "roar":  # noise that is loudest at low pitch
+        spectrum = np.fft.rfft(np.random.default_rng(0).normal(size=len(time)))
+        wave = np.fft.irfft(spectrum / (200 + np.arange(len(spectrum)))) * np.exp(-0.7 * time)
+    elif name == "beeps":
+        wave = tone(1000, 0, 0, (1,)) * (time % 0.5 < 0.2) + 0.1 * tone(110, 0, 0)
+    elif name == "tune":
+        notes = (0, 4, 7, 12, 9, 7, 4, 7)  # semitones above middle C
+        wave = np.sum([tone(262 * 2 ** (note / 12), step / 4, 4) for step, note in enumerate(notes)], axis=0)
+    else:
+        wave = tone(660, 0, 1.5, (1, 2.76, 5.4)) + tone(524, 0.7, 1.5, (1, 2.76, 5.4))
+    return (wave / np.abs(wave).max() * 16_000).astype(np.int16)

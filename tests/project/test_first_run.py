@@ -33,9 +33,7 @@ def test_doctor_names_what_is_missing_and_its_cure(reelset, tmp_path, monkeypatc
 
 
 def test_a_missing_extra_names_its_command(reelset, tmp_path, monkeypatch):
-    for module in ("pygame", "s3fs"):
-        monkeypatch.setitem(sys.modules, module, None)
-    assert "`pip install pygame-ce scikit-image`" in reelset("demo", "-o", tmp_path, ok=False)
+    monkeypatch.setitem(sys.modules, "s3fs", None)
     assert '`pip install ".[s3]"`' in reelset("build", "s3://bucket/videos", "-o", tmp_path / "out", ok=False)
     project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
     declared = {name: [each.split(">")[0] for each in own] for name, own in project["optional-dependencies"].items()}
