@@ -50,8 +50,8 @@ def measure(rows: int, rows_per_video: int) -> float:
     found = {}
 
     def records(finder: Finder):  # type: ignore[no-untyped-def]
-        for id, signature in made.items():
-            copies, hashes = finder.check(id)
+        for id, copies, hashes in finder.check_all(made):
+            signature = made[id]
             starts = np.arange(0, signature.steps / RATE - 1, ROW_SECONDS).tolist() if copies else []
             stretches = [copy.stretch for copy in copies]
             if sum(is_duplicate("video", {"start": at, "end": at + 1}, signature, stretches) for at in starts):

@@ -1,20 +1,22 @@
 """Videos that others can be checked against."""
 
 from array import array
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from reelset.builder.duplicates.agreement import Stretch, agreement, is_plausible
-from reelset.builder.duplicates.hashes import SHORT, Hashes
-from reelset.builder.duplicates.index import HashIndex
+from reelset.builder.duplicates.agreement import Stretch, agreement
+from reelset.builder.duplicates.glance import plausible
+from reelset.builder.duplicates.hashes import SHORT, Hashes, hashes_of
+from reelset.builder.duplicates.index import HashIndex, join
 from reelset.builder.duplicates.signature import RATE, Signature
+from reelset.builder.duplicates.votes import Ballots, suggestions
 
 # These bound the work for footage or a song that thousands of videos share.
 CROWD = 16  # hits after which a hash is not worth adding again
 _MISSES = 24  # suggestions that come to nothing, after which a video's remaining ones are not tried
-_SURE = 7  # bits; a single hit this close is a suggestion too
 
 
 class Copy(NamedTuple):
@@ -27,6 +29,7 @@ class Library:
         self.signature_of = signature_of
         self._index = HashIndex()
         self._videos: list[str] = []
+        self._added: set[str] = set()
         self._owners, self._steps = array("i"), array("i")
 
     @property
@@ -38,42 +41,62 @@ class Library:
         self._owners += array("i", [len(self._videos)]) * len(hashes.steps)
         self._steps.frombytes(hashes.steps.tobytes())
         self._videos.append(video_id)
+        self._added.add(video_id)
 
-    def find(self, signature: Signature, hashes: Hashes) -> tuple[list[Copy], np.ndarray]:
-        """What a video repeats of the library's, and which of its hashes are common already."""
-        places, numbers, bits = self._index.search(hashes.values)
-        copies: list[Copy] = []
-        misses = 0
-        enough = 1 if signature.steps <= SHORT else 2
-        for video_id, offset, step in self._suggestions(hashes.steps[places], numbers, bits, enough):
-            known = (stretch for of, stretch in copies if of == video_id)
-            if any(each.start <= step / RATE < each.end or abs(each.offset - offset / RATE) <= 1 for each in known):
-                continue
-            other = self.signature_of(video_id)
-            found = agreement(signature, other, offset) if is_plausible(signature, other, offset, step) else []
-            copies += [copy for stretch in found if (copy := Copy(video_id, stretch)) not in copies]
-            if (misses := misses + (not found)) >= _MISSES:
-                break
-        return copies, np.bincount(places, minlength=len(hashes.values)) >= CROWD
+    def find(self, videos: Mapping[str, Signature], stills: bool) -> Iterator[tuple[str, list[Copy], Hashes]]:
+        """What each video repeats of the library's, and the hashes to add it by.
 
-    def _suggestions(
-        self, steps: np.ndarray, numbers: np.ndarray, bits: np.ndarray, enough: int
-    ) -> Iterator[tuple[str, int, int]]:
-        """Videos and offsets that `enough` hits agree on, the likeliest first, each with one of our steps there."""
-        if not len(numbers):
-            return
-        order = np.lexsort((steps, bits, numbers))
-        order = order[np.diff(numbers[order], prepend=-1) != 0]  # each hash that was found votes once
-        steps, numbers, bits = steps[order], numbers[order], bits[order]
+        All are looked up at once, also among each other, so one that is added counts for those that follow it.
+        """
+        ids, known = list(videos), len(self._videos)
+        suggested, hashes, bounds = self._look_up(list(videos.values()), stills)
+        for at, (id, rows) in enumerate(zip(ids, suggested, strict=True)):
+            named = ((self._videos[of] if of < known else ids[of - known], *rest) for of, *rest in rows.tolist())
+            copies = self._copies(videos[id], (each for each in named if each[0] in self._added)) if len(rows) else []
+            own = slice(bounds[at], bounds[at + 1])
+            yield id, copies, Hashes(hashes.values[own], hashes.steps[own])
+
+    def _look_up(self, signatures: list[Signature], stills: bool) -> tuple[list[np.ndarray], Hashes, list[int]]:
+        """Each video's suggestions, the hashes to add, and where each video's start among those.
+
+        As owners, these videos are numbered on from the library's.
+        """
+        values, steps, videos, held = hashes_of(signatures, stills)
+        places, numbers, bits = self._index.search(values)
         owners, theirs = (np.frombuffer(each, np.int32)[numbers].astype(int) for each in (self._owners, self._steps))
-        lines, firsts, inverse = np.unique((owners << 32) + (theirs - steps + 2**31), True, True)
-        own = np.bincount(inverse, 1 + (bits <= _SURE))
-        votes = own.copy()
-        touches = np.diff(lines) == 1  # a copy's steps fall between ours, so its votes go to two offsets
-        votes[1:] += own[:-1] * touches
-        votes[:-1] += own[1:] * touches
-        tried: set[int] = set()
-        for place in np.lexsort((-own, -votes))[: np.count_nonzero(votes >= enough)].tolist():
-            if (line := int(lines[place])) not in tried:
-                tried.update((line - 1, line + 1))
-                yield self._videos[line >> 32], (line & 2**32 - 1) - 2**31, int(steps[firsts[place]])
+        earlier = np.flatnonzero(held & (videos < len(signatures) - 1))
+        asking, mates, apart = join(values, values[earlier], videos[earlier].searchsorted(videos))
+        kept = held & (np.bincount(np.concatenate([places, asking]), minlength=len(values)) < CROWD)
+        asking, mates, apart = (each[kept[earlier[mates]]] for each in (asking, earlier[mates], apart))
+        places = np.concatenate([places, asking])
+        ballots = Ballots(
+            videos[places],
+            steps[places],
+            np.concatenate([numbers, self.size + mates]),
+            np.concatenate([owners, len(self._videos) + videos[mates]]),
+            np.concatenate([theirs, steps[mates]]) - steps[places],
+            np.concatenate([bits, apart]),
+        )
+        enough = np.array([1 if each.steps <= SHORT else 2 for each in signatures])
+        bounds = videos[kept].searchsorted(np.arange(len(signatures) + 1)).tolist()
+        return suggestions(ballots, enough), Hashes(values[kept], steps[kept]), bounds
+
+    def _copies(self, signature: Signature, suggested: Iterator[tuple[str, int, int]]) -> list[Copy]:
+        copies: list[Copy] = []
+
+        def is_news(video_id: str, offset: int, step: int) -> bool:
+            known = (stretch for of, stretch in copies if of == video_id)
+            return not any(
+                each.start <= step / RATE < each.end or abs(each.offset - offset / RATE) <= 1 for each in known
+            )
+
+        misses = 0
+        while some := list(islice((each for each in suggested if is_news(*each)), _MISSES - misses)):
+            matches = [(self.signature_of(video_id), offset, step) for video_id, offset, step in some]
+            passed = plausible(signature, matches)
+            misses += len(some) - len(passed)
+            for place in (place for place in passed if is_news(*some[place])):
+                found = agreement(signature, *matches[place][:2])
+                copies += [copy for stretch in found if (copy := Copy(some[place][0], stretch)) not in copies]
+                misses += not found
+        return copies

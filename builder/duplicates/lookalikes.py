@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from reelset.builder.duplicates.agreement import Verdict, change, compare, stretches
+from reelset.builder.duplicates.agreement import stretches
+from reelset.builder.duplicates.comparison import change, compare
 from reelset.builder.duplicates.library import Copy
 from reelset.builder.duplicates.signature import RATE, Signature
 from reelset.builder.duplicates.tracks import Track, centred, dots, picture_track, sound_track
@@ -68,21 +69,21 @@ class Lookalikes:
 
     def _copies(self, video_id: str, other: str, pairs: np.ndarray) -> list[Copy]:
         ours, theirs = self._signature_of(video_id), self._signature_of(other)
-        moves, sounds = (_movement(ours), _movement(theirs)), (sound_track(ours), sound_track(theirs))
+        moves, sounds = (_movement(ours), _movement(theirs)), (sound_track(ours.sound), sound_track(theirs.sound))
         offsets = pairs[:, 1] - pairs[:, 0]
         tracks = sounds if len(ours.sound) and len(theirs.sound) else moves
         offset = _best_offset(*tracks, np.unique(offsets[:, None] + np.arange(-_APART, _APART + 1)))
         if (movement := compare(*moves, offset, ours.steps)) is None:
             return []
-        picture = Verdict(movement.known, movement.differs, movement.proof / 2)  # its steps overlap
+        picture = movement._replace(proof=movement.proof / 2)  # its steps overlap
         seen = pairs[abs(offsets - offset) <= _APART, 0] / RATE
-        found = stretches(picture, compare(*sounds, offset, ours.steps), offset, theirs.steps)
+        found = stretches(picture, compare(*sounds, offset, ours.steps), theirs.steps)
         return [Copy(other, each) for each in found if ((each.start <= seen) & (seen < each.end)).any()]
 
 
 def _movement(signature: Signature) -> Track:
     """How much the picture changes in the seconds around each step, wherever in the picture that is."""
-    picture = picture_track(signature)
+    picture = picture_track(signature.picture)
     changes = change(centred(picture.values))
     amount = np.log(dots(changes, changes) + picture.noise)
     near = np.arange(len(amount))[:, None] + np.arange(_PATTERN) - _PATTERN // 2

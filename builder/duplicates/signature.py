@@ -28,9 +28,6 @@ class Signature:
     def steps(self) -> int:
         return max(len(self.picture), len(self.sound))
 
-    def part(self, start: int, stop: int) -> "Signature":
-        return Signature(self.picture[start:stop], self.sound[start:stop], self.pixels)
-
     def to_bytes(self) -> bytes:
         header = _HEADER.pack(len(self.picture), len(self.sound), self.pixels)
         return header + self.picture.tobytes() + self.sound.tobytes()

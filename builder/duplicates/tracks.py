@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reelset.builder.duplicates.signature import BANDS, GRID, UNSEEN, Signature
+from reelset.builder.duplicates.signature import BANDS, GRID, UNSEEN
 
 _DEPTH = 60  # half decibels below a step's loudest band; further down lies what codecs discard
 _QUIET = 30
@@ -15,20 +15,19 @@ class Track(NamedTuple):
     known: np.ndarray  # by step
     noise: float  # the squared change that a codec alone may cause in a step
 
-    @property
-    def is_sparse(self) -> bool:
-        """Whether it holds only keyframes."""
-        return bool(2 * np.count_nonzero(self.known[1:] & self.known[:-1]) < np.count_nonzero(self.known))
+
+def is_sparse(known: np.ndarray) -> bool:
+    """Whether a picture track holds only keyframes."""
+    return bool(2 * np.count_nonzero(known[1:] & known[:-1]) < np.count_nonzero(known))
 
 
-def picture_track(signature: Signature) -> Track:
-    return Track(signature.picture.astype(np.float32), signature.picture[:, 0] != UNSEEN, 0.75 * GRID**2)
+def picture_track(picture: np.ndarray) -> Track:
+    return Track(picture.astype(np.float32), picture[..., 0] != UNSEEN, 0.75 * GRID**2)
 
 
-def sound_track(signature: Signature) -> Track:
-    levels = signature.sound.astype(np.float32)
-    floor = np.maximum(levels.max(axis=1, keepdims=True) - _DEPTH, _QUIET)
-    return Track(np.maximum(levels, floor), signature.sound[:, 0] != UNSEEN, 3.0 * BANDS)
+def sound_track(sound: np.ndarray) -> Track:
+    floor = np.maximum(sound.max(axis=-1, keepdims=True), _QUIET + _DEPTH) - _DEPTH
+    return Track(np.maximum(sound, floor).astype(np.float32), sound[..., 0] != UNSEEN, 3.0 * BANDS)
 
 
 def centred(values: np.ndarray) -> np.ndarray:
@@ -36,7 +35,7 @@ def centred(values: np.ndarray) -> np.ndarray:
 
 
 def dots(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    return np.einsum("...i,...i->...", a, b)
+    return np.vecdot(a, b)
 
 
 def difference(a: np.ndarray, b: np.ndarray, noise: float) -> np.ndarray:

@@ -37,9 +37,9 @@ def compare(
         }
         if not signatures:
             raise ReelsetError(f"No video in {path} can be read. {jobs[0].outcome.source}: {jobs[0].outcome.detail}")
-        finder = Finder(store, packed, signatures, {}, keyframes=True)
+        checked = Finder(store, packed, signatures, {}, keyframes=True).check_all(signatures)
         for job in jobs:
-            yield job.outcome, finder.check(f"test {job.outcome.index}")[0] if job.outcome.parts else []
+            yield job.outcome, next(checked)[1] if job.outcome.parts else []
 
 
 def _sign(jobs: list[Job], recipe: Recipe, progress: Progress) -> None:

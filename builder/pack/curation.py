@@ -71,9 +71,9 @@ class Curation:
         wants_stills = self._settings.duplicates.by == "embeddings"
         stills = {id: file.read_bytes() for id, file in files.items() if wants_stills and file.exists()}
         finder = Finder(self._store, self._splitter.earlier, signatures, stills, keyframes=False)
-        for done, id in enumerate(sorted(videos, key=lambda id: rank(id, videos[id], finder.signature_of(id))), 1):
+        ordered = sorted(videos, key=lambda id: rank(id, videos[id], finder.signature_of(id)))
+        for done, (id, copies, hashes) in enumerate(finder.check_all(ordered), 1):
             outcome, signature = videos[id], finder.signature_of(id)
-            copies, hashes = finder.check(id)
             decision = self._decisions[id] = self._decide(id, outcome, signature, copies)
             row = record(id, outcome.source, outcome.listed, copies)
             if decision.has_rows:

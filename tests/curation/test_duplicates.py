@@ -64,7 +64,7 @@ def test_copies_are_listed_with_their_times(curated, reelset):
 
 
 def test_the_result_depends_on_no_order_worker_checkpoint_or_index(copies, curated, tmp_path, monkeypatch):
-    monkeypatch.setattr(index, "SCANNED", 0)
+    monkeypatch.setattr(index, "SORTED", 0)
     other = tmp_path / "dataset"
     named = sorted(copies.iterdir(), key=lambda path: (path.name == "same-bytes.mp4", path.name[::-1]))
     build(named, other, captions=False, workers=1, settings={"limits.checkpoint_seconds": 0})
@@ -108,6 +108,19 @@ def test_moments_of_one_talking_head_are_no_copies(heads, reelset, tmp_path):
         ("muted-copy.mp4", "head111.mp4"),
     }
     assert len(sources(tmp_path / "out")) == 18
+
+
+def test_slides_under_one_sound_are_no_copies(tmp_path):
+    def slide(words):
+        return lambda *_: cv2.putText(np.full((108, 192, 3), 235, np.uint8), words, (12, 50), 0, 0.6, (20, 20, 20), 2)
+
+    for name, (words, crf) in {"a": ("Part one", 18), "b": ("Part two", 18), "copy": ("Part one", 26)}.items():
+        for kind, seconds in {"brief": 3, "long": 16}.items():
+            shoot(tmp_path / "in" / f"{kind}-{name}.mp4", seconds, seconds, scene=slide(words), fps=4, crf=crf)
+    settings = {"extract.video.min_motion": 0}
+    build(tmp_path / "in", out := tmp_path / "out", captions=False, configs=["video", "audio"], settings=settings)
+    assert {row["source"] for row in rows(out, "video")} == {"brief-a.mp4", "brief-b.mp4", "long-a.mp4", "long-b.mp4"}
+    assert sorted(row["source"][:4] for row in rows(out, "audio")) == ["brie", "brie", "long"]
 
 
 def test_a_muted_video_does_not_stand_in_for_sound(tmp_path):

@@ -79,7 +79,7 @@ def test_the_index_library_finds_what_a_scan_does(seed, count):
     hits = []
     for scanned in (0, 1000):
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(index, "SCANNED", scanned)
+            patch.setattr(index, "SORTED", scanned)
             (found := index.HashIndex()).add(held)
             hits.append(sorted(zip(*found.search(np.append(asked, held[0])), strict=True)))
     assert hits[0] == hits[1] and (count, 0, 0) in hits[0]

@@ -15,7 +15,7 @@ def stored(folder, config):
 @pytest.mark.parametrize("format", ["webdataset", "arrow"])
 def test_a_build_resumes_grows_and_verifies_with_the_rows_of_parquet(reelset, videos, built, format, tmp_path):
     out, shards = tmp_path / "out", shard_format(format)
-    options = ("-o", out, "--no-captions", "--set=pack.duplicates.drop=false")
+    options = ("-o", out, "--no-captions")
 
     def full_disk(path, columns, rows):
         path.write_bytes(b"half a shard")

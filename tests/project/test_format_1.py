@@ -32,7 +32,7 @@ def test_it_opens_whole(old):
 
 
 def test_it_can_be_added_to_and_exported(old, tmp_path):
-    build(render(tmp_path / "new.mp4", (2,), first=1001), old, captions=False, settings={"pack.duplicates.drop": False})
+    build(render(tmp_path / "new.mp4", (2,), first=1001), old, captions=False)
     export(old, tmp_path / "new", "parquet")
     assert verify(old).ok and verify(tmp_path / "new").ok
     texts = {row["source"]: row["text"] for row in load(tmp_path / "new", "video", "train")}

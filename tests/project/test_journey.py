@@ -16,7 +16,7 @@ from support.site import running_site
 def test_links_to_a_gated_dataset_and_a_training_loop(reelset, videos, built, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    command = "build", "links.csv", "-o", "out", "--allow-private-hosts", "--no-captions", "--no-curation"
+    command = "build", "links.csv", "-o", "out", "--allow-private-hosts", "--no-captions"
     with running_site(latency=0.2) as site:
         for video in videos.iterdir():
             site.add(f"/{video.name}", video.read_bytes())
