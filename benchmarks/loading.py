@@ -22,6 +22,7 @@ from torch.utils.data import DataLoader
 from torchvision.transforms import v2
 
 from reelset.loaders import dataloader
+from reelset.loaders.pytorch.frames import uniform_frames
 
 MEGABYTES = {"audio-image-text": 60, "frame": 50, "audio": 100, "video": 28}
 SECONDS = {"audio-image-text": 1, "audio": 10}
@@ -61,6 +62,15 @@ def rate(loader):
     return rows / (time.perf_counter() - began)
 
 
+def bare_rate(dataset):
+    """Clips a second on one core that only decodes the packets which the wanted frames need."""
+    clips = [cell["bytes"] for cell in dataset.data["video"].to_pylist()]
+    began = time.perf_counter()
+    for clip in clips:
+        uniform_frames(clip, FRAMES)
+    return len(clips) / (time.perf_counter() - began)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("dataset", type=Path)
@@ -91,6 +101,8 @@ def main():
                     f"   target: {TARGET}x, {'met' if fast >= TARGET * slow else 'MISSED'}",
                     *(f"  with keep_decoded: {again / slow:.1f}x" for again in kept),
                 )
+                if config == "video" and threads == 1 and not args.workers:
+                    print(f"  the limit on one core, decoding and nothing else: {bare_rate(plain.dataset) / slow:.2f}x")
 
 
 if __name__ == "__main__":

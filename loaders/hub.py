@@ -4,8 +4,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
+import httpx2
 from huggingface_hub import HfApi, constants, get_hf_file_metadata, hf_hub_url
-from huggingface_hub.errors import EntryNotFoundError, GatedRepoError, RepositoryNotFoundError, RevisionNotFoundError
+from huggingface_hub.errors import (
+    EntryNotFoundError,
+    GatedRepoError,
+    HfHubHTTPError,
+    OfflineModeIsEnabled,
+    RepositoryNotFoundError,
+    RevisionNotFoundError,
+)
 from huggingface_hub.utils import build_hf_headers, hf_raise_for_status, http_backoff
 
 from reelset.loaders.errors import ReelsetError
@@ -21,7 +29,9 @@ class Repository:
         api = HfApi(token=token)
         self.name, self._token, self._endpoint, self._revision = name, token, api.endpoint, revision
         with self._explained(MANIFEST):
-            self._revision = api.dataset_info(name, revision=revision, expand=["sha"]).sha
+            self._revision = api.dataset_info(
+                name, revision=revision, expand=["sha"], timeout=constants.HF_HUB_DOWNLOAD_TIMEOUT
+            ).sha
         self.manifest = Manifest.parse(self._get(MANIFEST, {}), name)
 
     def open(self, path: str, size: int | None = None) -> Ranges:
@@ -64,3 +74,7 @@ class Repository:
         except EntryNotFoundError:
             advice = " Read it with `datasets.load_dataset`." if path == MANIFEST else ""
             raise ReelsetError(f"{self.name} is not a whole reelset dataset: it has no {path}.{advice}") from None
+        except (httpx2.TransportError, HfHubHTTPError, OfflineModeIsEnabled) as error:
+            raise ReelsetError(
+                f"{self.name} is no folder here, and {self._endpoint} did not give its {path}: {error}"
+            ) from error

@@ -36,7 +36,7 @@ class Avt:
         part, first = self._places[shard.path]
         (folder := draft / shard.split).mkdir()
         with (
-            meanwhile(lambda: [sync(file) for file in folder.iterdir()]),
+            meanwhile(lambda: list(map(sync, folder.iterdir()))),
             ZipFile(folder / f"pairs-{part:05d}.zip", "w") as pairs,
             ZipFile(folder / f"images-{part:05d}.zip", "w") as images,
             (folder / f"texts-{part:05d}.csv").open("wb") as texts,

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -17,7 +18,10 @@ STAGING = ".export"
 class Staging:
     def __init__(self, out: Path, key: str, job: str = "export") -> None:
         """`key` says what is made: finished tasks are reused only under the same key."""
-        self._out, self._root, self._job = out, out / STAGING / key, job
+        if re.match(r"[a-z][a-z0-9]+:/", str(out)):
+            raise ReelsetError(f"The {job} needs a local folder to write to, not an address. Upload it afterwards.")
+        # pyarrow would take a relative path with a colon for an address.
+        self._out, self._root, self._job = out, out.absolute() / STAGING / key, job
 
     def __enter__(self) -> Self:
         out = self._out

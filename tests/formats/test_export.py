@@ -10,6 +10,7 @@ from datasets import load_dataset
 
 from reelset.builder import export
 from reelset.builder.exporting import EXPORT_FORMATS
+from reelset.builder.exports import meanwhile
 from reelset.builder.folder import Folder
 from reelset.builder.pack.inbox import leave_removal
 from reelset.cli.commands.export import FORMATS as CHOICES
@@ -149,6 +150,26 @@ def test_nothing_is_overwritten(reelset, dataset, tmp_path):
         assert message in reelset("export", dataset, "-o", out, "--format", "arrow", ok=False)
     assert tree(dataset) == before
     assert tree(tmp_path / "other") == {"notes.txt": b"mine"}
+
+
+def test_a_colon_may_be_in_a_name_but_an_address_is_refused(reelset, varied, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert "needs a local folder" in reelset("export", varied, "-o", "other://bucket/set", "--format=avt", ok=False)
+    assert not list(tmp_path.iterdir())
+    reelset("export", varied, "-o", "run:1", "--format", "parquet")
+    assert reelset("verify", tmp_path / "run:1").startswith("Whole")
+
+
+def test_a_shard_that_takes_a_while_gets_its_true_checksum(reelset, tmp_path, monkeypatch):
+    monkeypatch.setattr(meanwhile, "PAUSE_SECONDS", 0.0002)
+    rows = [row("audio-image-text", 0, number, image=bytes([number]) * 400_000) for number in range(12)]
+    source = write_dataset(tmp_path / "set", "parquet", [("audio-image-text", "train", rows)])
+    for format in ("webdataset", "arrow", "parquet"):
+        source = export(source, tmp_path / format, format).path
+        assert reelset("verify", source).startswith("Whole")
+    lines = table(next(export(source, tmp_path / "avt", "avt").path.glob("train/table-*.csv")))
+    assert [int(line["number"]) for line in lines] == list(range(1, 13))
+    assert all(int(line["sample_15999"]) == tone(int(float(line["start"])), 16_000, 1)[-1] for line in lines)
 
 
 def test_two_exports_cannot_share_a_folder(varied, tmp_path):

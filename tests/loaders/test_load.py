@@ -171,6 +171,10 @@ def test_a_mistake_is_named(varied, options, message, tmp_path):
         load(**{"path_or_repo": varied["parquet"], "config": "frame", "cache_dir": tmp_path} | options)
 
 
+def test_one_column_needs_no_list(varied):
+    assert load(varied["arrow"], "frame", "test", streaming=True, columns="text").column_names == ["text"]
+
+
 def test_a_newer_format_and_a_changed_shard_are_named(varied, tmp_path):
     folder = shutil.copytree(varied["arrow"], tmp_path / "set")
     next(folder.glob("frame/train/*/*")).write_bytes(b"short")

@@ -74,6 +74,9 @@ def test_other_refusals_are_explained(hub, varied):
     hub.add("owner/other", varied["parquet"] / "frame")
     with pytest.raises(ReelsetError, match=r"has no reelset\.json"):
         load("owner/other", "frame")
+    hub.intercept = lambda request, serve: Reply(status=500)
+    with pytest.raises(ReelsetError, match=f"no folder here, and {hub.url} did not give"):
+        load("owner/secret", "frame")
 
 
 def test_a_stream_stays_on_its_commit_and_outlasts_a_server_error(hub, varied):
