@@ -31,6 +31,8 @@ class Folder:
             self.shared = self.path / WORK
         else:
             self.path = Path(path).expanduser()
+            if ":" in str(self.path):  # pyarrow would read "run:1/…" as an address
+                self.path = self.path.absolute()
             self.work = self.shared = self.path.absolute() / WORK
         self.plans = self.shared / "plans"  # which sources were asked for
         self.extract = self.shared / "extract"  # the board of extraction tasks

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
+from operator import attrgetter
 
 import cv2
 
@@ -9,6 +10,7 @@ from reelset.builder.cuts.glance import HISTORY, Glance
 from reelset.builder.media.clock import SECOND
 
 _DISSOLVES = [SECOND * length // 12 for length in (4, 8, 14, 24)]
+_TIME = attrgetter("time")
 _BLANK = 2  # contrast
 _PAUSE = SECOND * 3 // 2  # a shorter blank stays with the next scene, as a cut between keyframes costs encoding
 
@@ -18,7 +20,7 @@ def is_gradual(glances: Sequence[Glance], at: int) -> bool:
 
 
 def _place(glances: Sequence[Glance], time: int) -> int:
-    return min(len(glances) - 1, bisect_left(glances, time, key=lambda glance: glance.time))
+    return min(len(glances) - 1, bisect_left(glances, time, key=_TIME))
 
 
 def _ends_fade(glances: Sequence[Glance], at: int) -> bool:

@@ -1,8 +1,8 @@
 """A rank's worker processes, watched for crashes and stalls."""
 
+import math
 import os
 import signal
-import sys
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ class Job:
     kind: int
     extras: Extras
     scratch: Path | None = None  # holds its download, until it has an outcome
-    sharers: int = sys.maxsize  # tasks that the cores are shared with; fewer than workers leave it threads
+    portion: float = 0  # of all the work; with more than one worker's share it gets decoder threads
     same_size: Built | None = None
     deaths: int = 0
     share: float = 0
@@ -118,7 +118,7 @@ class Pool:
         if worker not in self._workers:
             self._workers.append(worker)
         worker.job, worker.silence = job, 0
-        threads = 1 if job.deaths else max(1, min(self._size // job.sharers, _MOST_THREADS))
+        threads = 1 if job.deaths else max(1, min(math.ceil(self._size * job.portion - 0.2), _MOST_THREADS))
         try:
             worker.pipe.send(Order(job, self._settings, self._limits, threads, self.stage, self._examples))
         except OSError:  # it has just died, which `finished` will see

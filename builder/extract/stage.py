@@ -70,12 +70,12 @@ class _Work:
         self._held: dict[str, _Task] = {}
         self._waiting: deque[Job] = deque()
         self._ready: deque[Job] = deque()  # their files are at hand
-        self._sizes = Sizes()
+        self._sizes, self._total = Sizes(), sum(tasks.values())
         self._watch, self._done = Watch(recipe.download.stop_after), 0
         self._stopped: str | None = None
 
     def run(self, progress: Progress) -> str | None:
-        total, recount = sum(self._weights.values()), time.monotonic() + _RECOUNT_SECONDS
+        total, recount = self._total, time.monotonic() + _RECOUNT_SECONDS
         unit = "B" if self._by_bytes else "sources"
         while self._fill() or self._pool.jobs or (self._fetching and not self._stopped):
             running = sum(job.share * self._weight(job.outcome) for job in self._pool.jobs)
@@ -114,7 +114,7 @@ class _Work:
         while True:
             if self._ready and self._pool.has_room:
                 job = self._ready.popleft()
-                job.sharers = len(self._weights)
+                job.portion = self._weight(job.outcome) / max(1, self._total)
                 if not self._sizes.holds_back(job):
                     self._pool.start(job)
             elif self._stopped:

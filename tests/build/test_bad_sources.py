@@ -64,14 +64,12 @@ def test_good_rows_stay_and_none_is_smeared(damaged, name, how):
     whole, out = damaged
     truth = [image.astype(int) for _, image in frames_of((whole / name).read_bytes())]
     shift = rows(out, "frame", f"{how}-{name}")[0]["time"]
-    seen = set()
+    seen, bound = set(), 14 if "mpeg4" in name else 12  # its clips are encoded: 12.7 off even without damage
     for row in rows(out, "video", f"{how}-{name}"):
         for time, image in frames_of(row["video"]["bytes"]):
             seen.add(number := round((row["start"] + time - shift) * 25))
             assert number_of(image) == number
-            assert np.abs(image - truth[number]).reshape(12, 8, 20, 8, 3).mean(axis=(1, 3, 4)).max() < (
-                16 if "mpeg4" in name else 12
-            )
+            assert np.abs(image - truth[number]).reshape(12, 8, 20, 8, 3).mean(axis=(1, 3, 4)).max() < bound
     assert seen >= {*range(94), *([] if how == "cut" else range(180, 240))}
     for row in rows(out, "frame", f"{how}-{name}"):
         assert np.abs(image_of(row) - truth[round((row["time"] - shift) * 25)]).mean() < 6

@@ -127,3 +127,10 @@ def test_workers_follow_the_cores_that_the_job_was_given(monkeypatch, tmp_path):
     assert launch.cores() == 4
     monkeypatch.setenv("LOCAL_RANK", "1")
     assert launch.cores() == 3
+
+
+def test_a_folder_whose_name_looks_like_an_address(reelset, videos, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    reelset("build", videos / "one.mp4", "-o", "run:1", "--no-captions")
+    reelset("verify", "run:1")
+    assert "1 gave rows" in reelset("status", "run:1")

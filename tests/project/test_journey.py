@@ -1,6 +1,7 @@
 """From links to a training loop, as a new user goes."""
 
 import signal
+import threading
 
 import pytest
 from datasets import load_dataset
@@ -20,6 +21,8 @@ def test_links_to_a_gated_dataset_and_a_training_loop(reelset, videos, built, tm
     with running_site(latency=0.2) as site:
         for video in videos.iterdir():
             site.add(f"/{video.name}", video.read_bytes())
+        interrupted = threading.Event()
+        site.add("/three.mp4", lambda _: interrupted.wait(120) and videos / "three.mp4")
         names = ("one", "two", "three", "gone")
         (tmp_path / "links.csv").write_text(
             "URL;Label\n" + "".join(f"{site.url}/{name}.mp4;{name}\n" for name in names)
@@ -28,6 +31,7 @@ def test_links_to_a_gated_dataset_and_a_training_loop(reelset, videos, built, tm
             wait_for(lambda: list(tmp_path.glob("out/.reelset/extract/done/*")), process)
             process.send_signal(signal.SIGINT)
             assert "run the same command" in finish(process, 130)
+        interrupted.set()
         assert "4 sources: 3 gave rows, 1 failed" in reelset(*command)
     assert status("out").rows == status(built).rows
 
