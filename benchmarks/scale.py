@@ -37,9 +37,11 @@ def length(scratch):
         repeat = ["-stream_loop", str(2 * minutes - 1), "-i", loop, "-c", "copy", video]
         subprocess.run(["ffmpeg", "-nostdin", "-v", "error", *repeat], check=True)
         peaks.append(cost := build(video, "--workers=1", memory=True))
-        print(f"{minutes} minutes: {cost.seconds:.0f} s, worker {cost.worker_mb:.0f} MB, rank {cost.main_mb:.0f} MB")
+        parts = f"worker {cost.worker_mb:.0f} MB, rank {cost.main_mb:.0f} MB"
+        print(f"{minutes} minutes: {cost.seconds:.0f} s, {cost.total_mb:.0f} MB in all; {parts}")
     short, long = peaks
-    print(f"worker {long.worker_mb / short.worker_mb:.2f}x, rank {long.main_mb / short.main_mb:.2f}x (target: 1.2x)")
+    print(f"the build: {long.total_mb / short.total_mb:.2f}x (target: 1.2x)")
+    print(f"worker {long.worker_mb / short.worker_mb:.2f}x, rank {long.main_mb / short.main_mb:.2f}x")
 
 
 def tiny(scratch, count=10_000):

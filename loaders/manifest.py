@@ -3,8 +3,9 @@
 import hashlib
 import json
 from collections.abc import Callable
+from io import BufferedIOBase
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -125,6 +126,7 @@ def sha256(path: Path) -> str:
     return digest.hexdigest()
 
 
-def hash_rest(file: IO[bytes], update: Callable[[bytes], None]) -> None:
-    while block := file.read(1 << 22):  # `file_digest` reads too little at a time to run beside other threads
-        update(block)
+def hash_rest(file: BufferedIOBase, update: Callable[[memoryview], None]) -> None:
+    block = memoryview(bytearray(1 << 21))  # `file_digest` reads too little at a time to run beside other threads
+    while size := file.readinto(block):
+        update(block[:size])

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import pyarrow as pa
 from pydantic import BaseModel
 from xxhash import xxh3_64_intdigest
 
-from reelset.builder.extract.parts import read_index, read_row
+from reelset.builder.extract.parts import media_size, read_index, read_row
 from reelset.builder.folder import Folder
 from reelset.builder.pack.inbox import read_note
 from reelset.builder.runner.files import sync
@@ -17,6 +18,8 @@ from reelset.loaders.columns import Config, Row
 from reelset.loaders.errors import ReelsetError
 from reelset.loaders.formats import shard_format
 from reelset.loaders.manifest import Filled, Manifest, Shard, sha256
+
+_RELEASE_BYTES = 5_000_000  # Arrow keeps what a writer frees for a second, which is tens of MB a thread
 
 
 class Slice(NamedTuple):
@@ -100,7 +103,12 @@ def _new_rows(folder: Folder, job: ShardJob) -> Iterator[Row]:
         for entry in map(read_index(folder.parts / part)[job.config].__getitem__, positions)
     ]
     entries.sort(key=lambda found: mixing_order(found[1]))
-    return (read_row(part, entry) for part, entry in entries)
+    unreleased = 0
+    for part, entry in entries:
+        yield read_row(part, entry)
+        if (unreleased := unreleased + media_size(entry)) > _RELEASE_BYTES:
+            pa.default_memory_pool().release_unused()
+            unreleased = 0
 
 
 class _Notes:

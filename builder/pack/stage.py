@@ -92,7 +92,7 @@ class _Packing:
             sync(draft / SHARD_FACTS)
             progress("pack", len(board.done() & jobs.keys()) + 1, len(jobs), "shards")
 
-        board.run(jobs, write, threads=min(2 * cores(), 8))  # half of the time is the disk's
+        board.run(jobs, write, threads=min(cores(), 8))
         if jobs:
             progress("pack", len(jobs), len(jobs), "shards")
         board.run(["card"], lambda _, draft: self._describe(draft))
