@@ -31,7 +31,7 @@ class Job:
     kind: int
     extras: Extras
     scratch: Path | None = None  # holds its download, until it has an outcome
-    portion: float = 0  # of all the work; with more than one worker's share it gets decoder threads
+    portion: float = 0  # of the work that is left; with more than one worker's share it gets decoder threads
     same_size: Built | None = None
     deaths: int = 0
     share: float = 0

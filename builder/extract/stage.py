@@ -114,7 +114,7 @@ class _Work:
         while True:
             if self._ready and self._pool.has_room:
                 job = self._ready.popleft()
-                job.portion = self._weight(job.outcome) / max(1, self._total)
+                job.portion = self._weight(job.outcome) / max(1, self._total - self._done)
                 if not self._sizes.holds_back(job):
                     self._pool.start(job)
             elif self._stopped:
