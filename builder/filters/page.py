@@ -7,6 +7,7 @@ from pathlib import Path
 
 import jinja2
 
+from reelset.builder.arguments import check_page
 from reelset.builder.filters.examples import Examples
 from reelset.builder.folder import Folder
 from reelset.builder.inspection import status
@@ -22,6 +23,7 @@ _HINTS = {
     "black": "Nearly every pixel is under extract.frame.black_level.",
     "like the keyframe before": "The change from it is at most extract.frame.min_scene_score.",
     "static": "The picture changes by no more than extract.video.min_motion.",
+    "duplicate": "Another video holds the same: see `reelset copies`. pack.duplicates.drop=false keeps these.",
     "spacing": "Nothing is wrong with these: one pair in extract.pairs.keep_one_in is kept.",
 }
 
@@ -36,7 +38,7 @@ class Dropped:
 
 def dropped(path: str | Path, page: str | Path | None = None) -> list[Dropped]:
     """The count of dropped rows for each config and reason, with examples. `page` gets them as one HTML file."""
-    folder = Folder(path)
+    folder, page = Folder(path), page and check_page(page)
     counts = status(path).dropped
     removed = set(folder.manifest().removed) if folder.is_packed() else set()
     examples: defaultdict[tuple[str, str], list[Row]] = defaultdict(list)
@@ -52,6 +54,6 @@ def dropped(path: str | Path, page: str | Path | None = None) -> list[Dropped]:
         source = files(__package__).joinpath("templates/dropped.html").read_text(encoding="utf-8")
         template = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True).from_string(source)
         text = template.render(name=folder.path.resolve().name, kinds=found, media=_MEDIA, hints=_HINTS)
-        with replacing(Path(page).expanduser()) as draft:
+        with replacing(Path(page)) as draft:
             draft.write_text(text, encoding="utf-8", errors="replace")
     return found

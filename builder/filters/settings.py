@@ -11,7 +11,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class Filters(Settings):
-    min_sharpness: Share | None = 0.27
+    min_sharpness: Share | None = 0.31
     max_plain_colour: Share | None = 0.9
     max_text_cover: Share | None = 0.1
     own: tuple[Annotated[OwnFilter, PlainValidator(OwnFilter.parse), PlainSerializer(OwnFilter.dump)], ...] = ()

@@ -1,24 +1,29 @@
 """Scores of a still. Each is taken at a fixed size, so that it means the same at any resolution."""
 
+from functools import cache
+
 import cv2
 import numpy as np
 
 from reelset.builder.filters.text import text_cover
 
 _TEXT_PIXELS = 480 * 270
-_TILE = 24  # pixels, in a picture of half that width and height
+_SHARP_PIXELS, _SHARP_SIDE = 240 * 135, 120  # at most. The side keeps a centre square from being magnified
+_TILE = 20  # pixels
+_SMALLEST = 96  # pixels a side
 _DIRECTIONS = (0, 1), (1, 0), (1, 1), (1, -1)
-_SHARPEST_TILES, _TILES_SHARE = 3, 0.7
+_SHARPEST_TILES = 4
 
 
 def still_scores(image: np.ndarray, source_pixels: int | None = None) -> dict[str, float]:
     """`image` is upright BGR. Sharpness is judged at no more pixels than it had in the source, as small is not soft."""
-    pixels = source_pixels or image.shape[0] * image.shape[1]
+    short, long = sorted(image.shape[:2])
+    pixels = min(source_pixels or short * long, _SHARP_PIXELS, _SHARP_SIDE**2 * long // short)
     image = _resized(image, _TEXT_PIXELS)
     grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
     half = _halved(grey)
     scores = {
-        "sharpness": _sharpness(half if pixels >= half.size else _resized(grey, pixels)),
+        "sharpness": _sharpness(_resized(grey, pixels)),
         "plain_colour": _plain_colour(_halved(_halved(image))),
         "text_cover": text_cover(grey, half),
         "brightness": cv2.mean(half)[0] / 255,
@@ -35,7 +40,7 @@ def _resized(image: np.ndarray, pixels: int) -> np.ndarray:
     """Halving first is as good as averaging areas, and several times as fast."""
     height, width = image.shape[:2]
     scale = (pixels / (width * height)) ** 0.5
-    size = max(4 * _TILE, round(width * scale)), max(4 * _TILE, round(height * scale))
+    size = max(_SMALLEST, round(width * scale)), max(_SMALLEST, round(height * scale))
     while image.shape[1] >= 2 * size[0] and image.shape[0] >= 2 * size[1]:
         image = _halved(image)
     return cv2.resize(image, size)
@@ -45,7 +50,9 @@ def _sharpness(grey: np.ndarray) -> float:
     """How much the brightness bends for how much it slopes, along the direction in which that is least.
 
     Blur takes the bends away and leaves the slopes, and a shaken camera does so in one direction. As a ratio it is the
-    same for a dim picture. Shallow focus leaves some tiles sharp: a picture scores at least a share of what they do.
+    same for a dim picture, and fog, which has hardly any slopes, gets the benefit of the doubt. Shallow focus leaves
+    some tiles sharp: a picture scores at least what they do. They count less towards the edges, where the sharp
+    background of a blurred subject lies.
     """
     height, width = grey.shape
     tiles = (width - 4) // _TILE, (height - 4) // _TILE
@@ -56,20 +63,24 @@ def _sharpness(grey: np.ndarray) -> float:
     def shifted(y: int, x: int) -> np.ndarray:
         return levels[top + y : top + y + down, left + x : left + x + across]
 
-    def power(values: np.ndarray) -> np.ndarray:
-        return cv2.resize(values * values, tiles, interpolation=cv2.INTER_AREA).ravel()
-
-    noise, centre = (2 + cv2.mean(grey)[0] / 40) ** 2, 2 * shifted(0, 0)
-    found = []
-    for y, x in _DIRECTIONS:
-        bends = power(shifted(y, x) + shifted(-y, -x) - centre) / (1.6 if x and y else 1)
-        slopes = power(shifted(2 * y, 2 * x) - shifted(-2 * y, -2 * x))
-        whole = (bends.mean() / (slopes.mean() + noise / 36)) ** 0.5
-        best = np.sort(bends / (slopes + noise))[-_SHARPEST_TILES:].mean() ** 0.5
-        found.append((max(whole, _TILES_SHARE * best), slopes.mean()))
+    changes, centre = np.empty((2, len(_DIRECTIONS), down, across), np.float32), 2 * shifted(0, 0)
+    for bend, slope, (y, x) in zip(*changes, _DIRECTIONS, strict=True):
+        np.subtract(shifted(y, x) + shifted(-y, -x), centre, out=bend)
+        np.subtract(shifted(2 * y, 2 * x), shifted(-2 * y, -2 * x), out=slope)
+    rows = np.square(changes, out=changes).reshape(-1, _TILE, across).sum(axis=1)
+    bends, slopes = rows.reshape(2, len(_DIRECTIONS), -1, _TILE).sum(axis=3) / _TILE**2
+    bends[2:] /= 1.6  # diagonal neighbours lie further apart
+    noise, steep = (2 + cv2.mean(grey)[0] / 40) ** 2, slopes.mean(axis=1)
+    whole = (bends.mean(axis=1) + noise / 16) / (steep + noise / 36)
+    best = np.sort(_middle(*tiles) * bends / (slopes + 4 * noise))[:, -_SHARPEST_TILES:].mean(axis=1)
     # A horizon has no slopes along it, and that is no blur.
-    steepest = max(slope for _, slope in found)
-    return min(1, *(sharpness for sharpness, slope in found if slope >= steepest / 10))
+    return min(1, np.maximum(whole, best)[steep >= steep.max() / 10].min() ** 0.5)
+
+
+@cache
+def _middle(across: int, down: int) -> np.ndarray:
+    """By tile: 1 in the middle, and less towards the edges."""
+    return np.outer(*(np.exp(-(np.linspace(-1, 1, count) ** 2)) for count in (down, across))).ravel()
 
 
 def _plain_colour(image: np.ndarray) -> float:

@@ -5,6 +5,7 @@ import numpy as np
 
 _STROKE = np.ones((11, 11), np.uint8)  # writing is thinner than this
 _GAP = np.ones((1, 9), np.uint8)  # and its letters are closer
+_WISP = np.ones((7, 1), np.uint8)  # what is flatter, and touches a large word, belongs to the background
 _CONTRAST = 50
 _LOWEST, _LARGE = 3, 18  # pixels
 _MARGIN = 3
@@ -30,6 +31,8 @@ def _words(grey: np.ndarray, lowest: int) -> np.ndarray:
         strongest = cv2.minMaxLoc(strokes)[1]
         ink = cv2.threshold(strokes, max(_CONTRAST, 0.4 * strongest), 1, cv2.THRESH_BINARY)[1]
         words = cv2.morphologyEx(ink, cv2.MORPH_CLOSE, _GAP)
+        if lowest >= _LARGE:
+            words = cv2.morphologyEx(words, cv2.MORPH_OPEN, _WISP)
         for outline in cv2.findContours(words, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
             left, top, width, height = cv2.boundingRect(outline)
             if height < lowest or width < max(1.5 * height, 12):

@@ -27,6 +27,11 @@ def test_the_sample_is_bounded_and_does_not_depend_on_order_or_repeats(order, st
     assert [each[:2] for each in sample] == [("frame", "a/reason")] * MOST
 
 
+def test_the_page_replaces_no_other_kind_of_file(reelset, dataset):
+    before = (card := dataset / "README.md").read_bytes()
+    assert ".html" in reelset("dropped", dataset, "-o", card, ok=False) and card.read_bytes() == before
+
+
 def test_a_removed_video_leaves_no_example(reelset, videos, tmp_path):
     reelset("build", videos, "-o", out := tmp_path / "out", "--no-captions", "--set=extract.filters.min_sharpness=1")
 

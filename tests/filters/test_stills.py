@@ -4,12 +4,14 @@ import re
 from base64 import b64decode
 from functools import partial
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from reelset.builder import status
+from reelset.builder.filters.examples import MOST
 from reelset.builder.filters.stills import still_scores
 from support.photographs import SIZE, out_of_focus, photograph, shaken, shallow, written
 from support.render import render
@@ -26,6 +28,10 @@ CASES = {
     "bricks": (lambda: photograph("brick"), None),
     "out of focus": (lambda: out_of_focus(photograph("astronaut")), "blurred"),
     "shaken": (lambda: shaken(photograph("coffee")), "blurred"),
+    "blurred but for a strip": (
+        lambda: np.hstack([shaken(photograph("coffee"))[:, :440], photograph("coffee")[:, 440:]]),
+        "blurred",
+    ),
     "<b>green": (lambda: written(np.full((270, 480, 3), (40, 160, 90), np.uint8), [255]), "plain colour"),
     "credits": (lambda: written(photograph("rocket"), range(30, 250, 24)), "covered in text"),
     "slide": (lambda: written(np.full((270, 480, 3), 240, np.uint8), range(60, 220, 30), (0, 0, 0)), "covered in text"),
@@ -55,7 +61,7 @@ def uncurated(reelset, sources):
 @pytest.mark.parametrize("config", [PAIRS, "frame"])
 def test_bad_stills_are_dropped_and_counted(curated, config):
     assert {row["source"] for row in rows(curated, config)} == {f"{n}.mp4" for n, (_, why) in CASES.items() if not why}
-    assert status(curated).dropped[config] == {"blurred": 2, "plain colour": 1, "covered in text": 2}
+    assert status(curated).dropped[config] == {"blurred": 3, "plain colour": 1, "covered in text": 2}
 
 
 def test_no_curation_keeps_them_and_changes_no_other_row(curated, uncurated):
@@ -76,14 +82,21 @@ def test_scores_are_columns_that_tell_the_cases_apart(uncurated):
 
 def test_the_page_shows_what_each_filter_dropped(reelset, curated, uncurated, tmp_path):
     page = tmp_path / "page.html"
-    assert re.search(r"frame +2 +2  blurred", reelset("dropped", curated, "-o", page))
+    assert re.search(r"frame +3 +3  blurred", reelset("dropped", curated, "-o", page))
     sections = {part.split("</h2>")[0].split(">")[1]: part for part in page.read_text().split("<h2")[1:]}
     shown = {b64decode(data) for data in re.findall(r'image/jpeg;base64,([^"]*)', sections["frame: blurred"])}
-    blurred = [row for row in rows(uncurated, "frame") if row["source"] in ("shaken.mp4", "out of focus.mp4")]
+    blurred = [row for row in rows(uncurated, "frame") if CASES[row["source"][:-4]][1] == "blurred"]
     assert shown == {row["image"]["bytes"] for row in blurred}
     assert "&lt;b&gt;green.mp4" in sections["frame: plain colour"]
     assert "<audio" in sections[f"{PAIRS}: blurred"]
-    assert sections["video: static"].count("<img") == len(CASES)
+    assert sections["video: static"].count("<img") == MOST < len(CASES)
+
+
+@pytest.mark.parametrize("name", ["astronaut", "coffee", "chelsea"])
+def test_a_centre_square_is_as_sharp_as_the_picture_that_it_is_cut_from(name):
+    whole = cv2.GaussianBlur(photograph(name), (0, 0), 1.5)
+    square = cv2.resize(whole[:, 105:375], (512, 512), interpolation=cv2.INTER_CUBIC)
+    assert still_scores(square, 270**2)["sharpness"] == pytest.approx(still_scores(whole)["sharpness"], rel=0.15)
 
 
 @given(st.integers(1, 1500), st.integers(1, 1500), st.integers(0, 255), st.integers(1, 256))
