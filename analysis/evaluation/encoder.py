@@ -8,11 +8,11 @@ from typing import Any, Literal, TypeVar
 
 import torch
 import transformers
-from safetensors import SafetensorError
 from torch.nn.functional import normalize
 
 from reelset.builder.captions.loading import quiet
 from reelset.builder.captions.weights import fetch
+from reelset.builder.scoring.encoders import DualEncoder, load, loading
 from reelset.loaders.columns import Config
 from reelset.loaders.errors import ReelsetError
 from reelset.loaders.pytorch.loader import Loader, dataloader
@@ -24,7 +24,6 @@ KINDS: dict[Config, Kind] = {"audio-image-text": "image", "frame": "image", "vid
 FRAMES = 8
 BATCH = 32
 TIME_FILE = "time_embedding.json"  # beside a ViCLIP's weights, which are otherwise those of a CLIP
-TEXT_INPUTS = ("input_ids", "attention_mask")
 _MODEL_TYPES: dict[str, tuple[Kind, ...]] = {
     "clip": ("image", "video"),
     "siglip": ("image", "video"),
@@ -32,12 +31,12 @@ _MODEL_TYPES: dict[str, tuple[Kind, ...]] = {
 }
 
 
-class Encoder(torch.nn.Module):
+class Encoder(DualEncoder):
     """Without a time embedding, a clip is the mean of its frames."""
 
     def __init__(self, model: Any, processor: Any, kind: Kind, time: torch.Tensor | None = None) -> None:
-        super().__init__()
-        self.model, self.processor, self.kind = model, processor, kind
+        super().__init__(model, processor)
+        self.kind = kind
         self.time = None if time is None else torch.nn.Parameter(time)
 
     def add_time(self) -> None:
@@ -56,21 +55,12 @@ class Encoder(torch.nn.Module):
         model = self.model
         return [model.logit_scale_a, model.logit_scale_t] if self.kind == "audio" else [model.logit_scale] * 2
 
-    def text(self, inputs: Mapping[str, torch.Tensor]) -> torch.Tensor:
-        given = {name: inputs[name].to(self.model.device) for name in TEXT_INPUTS if name in inputs}
-        return self.model.get_text_features(**given).pooler_output
-
     def media(self, inputs: Mapping[str, torch.Tensor]) -> torch.Tensor:
-        if self.kind == "audio":
-            features = inputs["input_features"].to(self.model.device, torch.float32)
-            # No sound is longer than the model's window, though the extractor says so of a random one in each batch.
-            is_longer = features.new_zeros(len(features), 1, dtype=torch.bool)
-            return self.model.get_audio_features(features, is_longer).pooler_output
-        pixels = inputs["pixel_values"].to(self.model.device)
-        if self.kind == "video" and self.time is not None:
-            return self._across_time(pixels)
-        stills = self.model.get_image_features(pixels).pooler_output
-        return stills if self.kind == "image" else normalize(stills).unflatten(0, (-1, FRAMES)).mean(1)
+        if self.kind != "video":
+            return super().media(inputs)
+        if self.time is not None:
+            return self._across_time(inputs["pixel_values"].to(self.model.device))
+        return normalize(super().media(inputs)).unflatten(0, (-1, FRAMES)).mean(1)
 
     def _across_time(self, pixels: torch.Tensor) -> torch.Tensor:
         vision = self.model.vision_model
@@ -81,25 +71,13 @@ class Encoder(torch.nn.Module):
 
     @torch.no_grad()
     def embed_texts(self, texts: Iterable[str]) -> torch.Tensor:
-        tokenizer = self.processor.tokenizer
-        # SigLIP takes no mask, and has only ever seen text that is padded to its full length.
-        padding = "longest" if "attention_mask" in tokenizer.model_input_names else "max_length"
-        inputs = (tokenizer(own, padding=padding, truncation=True, return_tensors="pt") for own in batched(texts))
-        return torch.cat([self.text(each).cpu() for each in inputs])
+        return torch.cat([self.text(self.text_inputs(own)).cpu() for own in batched(texts)])
 
     @torch.no_grad()
     def embed_media(self, items: Sequence[Any]) -> torch.Tensor:
         """Of one batch of images, of clips of FRAMES images, or of mono samples at `sample_rate`."""
-        if self.kind == "audio":
-            extractor = self.processor.feature_extractor
-            sounds = [sound[: extractor.nb_max_samples] for sound in items]  # or it would cut at random
-            return self.media(extractor(sounds, sampling_rate=self.sample_rate, return_tensors="pt")).cpu()
-        images = items if self.kind == "image" else [frame for clip in items for frame in clip]
-        return self.media(self.processor.image_processor(list(images), return_tensors="pt")).cpu()
-
-    @property
-    def sample_rate(self) -> int:
-        return int(self.processor.feature_extractor.sampling_rate)
+        pieces = [frame for clip in items for frame in clip] if self.kind == "video" else items
+        return self.media(self.media_inputs(pieces)).cpu()
 
     @property
     def dimensions(self) -> int:
@@ -122,27 +100,20 @@ class Encoder(torch.nn.Module):
             (folder / TIME_FILE).write_text(json.dumps(self.time.tolist()))
 
 
-@quiet()
 def load_encoder(name: str | Path, kind: Kind | None, weights: bool = True) -> Encoder:
     """A model from the Hub or a folder. Without `weights` it is new, and only has that model's shape."""
-    try:
+    with loading(name):
         folder = fetch(str(name)) if weights else name
         config = transformers.AutoConfig.from_pretrained(folder)
         kinds = _MODEL_TYPES.get(config.model_type, ())
         if not kinds or kind not in (None, *kinds):
             needed = {None: "CLIP, SigLIP or CLAP", "audio": "CLAP"}.get(kind, "CLIP or SigLIP")
             raise ReelsetError(f"{name} is a {config.model_type} model. This takes a {needed} model.")
-        processor = transformers.AutoProcessor.from_pretrained(folder)
         if weights:
-            model, loading = transformers.AutoModel.from_pretrained(
-                folder, dtype=torch.float32, output_loading_info=True
-            )
-            if missing := sorted(loading["missing_keys"]):  # transformers fills them with random numbers
-                raise ReelsetError(f"The weights of {name} are incomplete: {missing[0]} is missing.")
+            model, processor = load(str(name), transformers.AutoModel, transformers.AutoProcessor)
         else:
             model = transformers.AutoModel.from_config(config, dtype=torch.float32)
-    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
-        raise ReelsetError(f"Cannot load the model {name}: {str(error).strip().splitlines()[0]}") from None
+            processor = transformers.AutoProcessor.from_pretrained(folder)
     file = Path(folder, TIME_FILE)
     time = torch.tensor(json.loads(file.read_bytes())) if weights and kind != "image" and file.exists() else None
     return Encoder(model, processor, kind or ("video" if time is not None else kinds[0]), time).eval()

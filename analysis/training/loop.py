@@ -10,10 +10,11 @@ from typing import Any
 import torch
 from accelerate import Accelerator
 
-from reelset.analysis.evaluation.encoder import TEXT_INPUTS, Encoder
+from reelset.analysis.evaluation.encoder import Encoder
 from reelset.analysis.training.loss import contrastive_loss
 from reelset.analysis.training.settings import BETAS, GRADIENT_NORM, MAX_SCALE, WEIGHT_DECAY, Training
 from reelset.builder.runner.files import names, remove, sync
+from reelset.builder.scoring.encoders import TEXT_INPUTS
 from reelset.loaders.errors import ReelsetError
 from reelset.loaders.pytorch.loader import Loader
 

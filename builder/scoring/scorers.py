@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
+from torch.nn.functional import normalize
 
 from reelset.builder.captions import media
 from reelset.builder.captions.model import Answers, RowError
-from reelset.builder.scoring.encoders import Classifier, DualEncoder, unit
+from reelset.builder.scoring.encoders import Classifier, DualEncoder
 from reelset.loaders.columns import Row
 
 FRAMES = 4  # of a clip
@@ -42,7 +44,7 @@ class _Scorer:
         return batch._replace(inputs=self._inputs(pieces) if pieces else None)
 
     def answer(self, prepared: _Batch) -> Answers:
-        scores = self._scores(prepared, np.cumsum(prepared.counts)[:-1]) if prepared.rows else []
+        scores = self._scores(prepared) if prepared.rows else []
         return prepared.failed | {
             row["id"]: {self._column: round(float(score), 5)} if math.isfinite(score) else RowError("not a number")
             for row, score in zip(prepared.rows, scores, strict=True)
@@ -56,7 +58,7 @@ class _Scorer:
     def _inputs(self, pieces: list[Any]) -> Any:
         raise NotImplementedError
 
-    def _scores(self, batch: _Batch, bounds: np.ndarray) -> Sequence[float]:
+    def _scores(self, batch: _Batch) -> Sequence[float]:
         raise NotImplementedError
 
 
@@ -70,17 +72,20 @@ class Agreement(_Scorer):
     def _pieces(self, row: Row) -> list[Any]:
         if not self._encoder.hears:
             return super()._pieces(row)
-        rate, longest = self._encoder.window
+        rate, longest = self._encoder.sample_rate, self._encoder.window
         if not len(samples := media.sound((row.get("audio") or row["video"])["bytes"], rate)):
             raise RowError("no sound")
-        return np.array_split(samples, -(-len(samples) // longest))  # the model would crop at random
+        return np.array_split(samples, -(-len(samples) // longest))
 
     def _inputs(self, pieces: list[Any]) -> Any:
         return self._encoder.media_inputs(pieces)
 
-    def _scores(self, batch: _Batch, bounds: np.ndarray) -> Sequence[float]:
-        means = unit(np.stack([own.mean(axis=0) for own in np.split(self._encoder.media(batch.inputs), bounds)]))
-        return (means * self._encoder.texts([row[self._text] for row in batch.rows])).sum(axis=1).tolist()
+    @torch.inference_mode()
+    def _scores(self, batch: _Batch) -> Sequence[float]:
+        encoder = self._encoder
+        means = torch.stack([own.mean(0) for own in normalize(encoder.media(batch.inputs)).split(batch.counts)])
+        texts = encoder.text(encoder.text_inputs([row[self._text] for row in batch.rows]))
+        return torch.cosine_similarity(means, texts).tolist()
 
 
 class Classification(_Scorer):
@@ -93,6 +98,6 @@ class Classification(_Scorer):
     def _inputs(self, pieces: list[Any]) -> Any:
         return self._classifier.inputs(pieces)
 
-    def _scores(self, batch: _Batch, bounds: np.ndarray) -> Sequence[float]:
-        scores = np.split(self._classifier.scores(batch.inputs), bounds)
+    def _scores(self, batch: _Batch) -> Sequence[float]:
+        scores = np.split(self._classifier.scores(batch.inputs), np.cumsum(batch.counts)[:-1])
         return [own.mean() if self._classifier.regresses else own.max() for own in scores]

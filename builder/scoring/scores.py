@@ -12,14 +12,14 @@ from reelset.builder.captions.loading import quiet
 from reelset.builder.captions.model import Job, Model, RowError
 from reelset.builder.captions.settings import is_path, public_name
 from reelset.builder.captions.spec import Spec
-from reelset.builder.scoring.encoders import Classifier, DualEncoder
+from reelset.builder.scoring.encoders import Classifier, dual_encoder
 from reelset.builder.scoring.scorers import Agreement, Classification
 from reelset.loaders.columns import COLUMNS, Config, Row
 from reelset.loaders.errors import ReelsetError
 from reelset.loaders.manifest import Annotator, Manifest
 
 PICTURE_TEXT, SOUND_TEXT, SOUND_PICTURE, CLASSIFIER = "picture-text", "sound-text", "sound-picture", "classifier"
-_CLAP = "laion/clap-htsat-unfused"
+_CLAP = "laion/clap-htsat-fused"
 MODELS = {PICTURE_TEXT: "google/siglip-base-patch16-224", SOUND_TEXT: _CLAP, SOUND_PICTURE: _CLAP, CLASSIFIER: ""}
 _SEEN: tuple[Config, ...] = ("audio-image-text", "video", "frame")
 SUITED: dict[str, tuple[Config, ...]] = {
@@ -73,7 +73,7 @@ class Score:
             with quiet():
                 if self not in shelf:
                     shelf.clear()
-                    shelf[self] = DualEncoder(self.model) if text else Classifier(self.model, self.labels)
+                    shelf[self] = dual_encoder(self.model) if text else Classifier(self.model, self.labels)
                 yield Agreement(self.column, shelf[self], text) if text else Classification(self.column, shelf[self])
 
         annotator = Annotator(model=public_name(self.model), license=license, settings=settings)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from reelset.builder.arguments import as_list
 from reelset.builder.captions.annotating import annotate, filled
 from reelset.builder.captions.summary import ColumnSummary
 from reelset.builder.folder import Folder
@@ -22,7 +23,7 @@ def score(
     *,
     configs: Sequence[str] | None = None,
     model: str | None = None,
-    labels: Sequence[str] = (),
+    labels: str | Sequence[str] = (),
     column: str | None = None,
     progress: Progress = silent,
 ) -> list[ColumnSummary]:
@@ -32,7 +33,7 @@ def score(
     `labels` and `column` go with a single score.
     """
     dataset = Folder(folder)
-    kinds = [scores] if isinstance(scores, str) else list(scores)
+    kinds, labels = as_list(scores), as_list(labels)
     chosen = chosen_configs(dataset.manifest(), configs)
     shelf: dict[Score, Any] = {}
     summaries = []

@@ -1,4 +1,4 @@
-"""SigLIP runs with its real weights. CLAP, CLIP and the classifier are the real classes with tiny random ones."""
+"""SigLIP and CLAP run with their real weights. Arithmetic is checked on the real classes with tiny random ones."""
 
 import io
 import shutil
@@ -13,15 +13,17 @@ import transformers as tf
 from datasets import load_dataset
 from PIL import Image
 
-from reelset.builder import build
+from reelset.builder import build, score
 from reelset.builder.captions import media
 from reelset.builder.folder import Folder
+from reelset.builder.media.encode import wav
 from reelset.builder.pack.inbox import Note, leave_note
 from reelset.builder.pack.stage import pack
 from reelset.loaders.manifest import Annotator
 from support.curated import files, manifest
 from support.footage import shoot
 from support.rows import rows
+from support.s3 import running_s3
 
 TEXTS = {"astronaut": "An astronaut in an orange suit", "chelsea": "A tabby cat", "coffee": "A cup of coffee"}
 TINY = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
@@ -84,6 +86,24 @@ def test_siglip_tells_true_captions_from_shuffled_ones(own, reelset):
     assert min(true) > max(row["picture_text_score"] for row in rows(own, "frame")) + 0.03
 
 
+def test_clap_tells_true_captions_from_shuffled_ones(reelset, tmp_path):
+    times = np.arange(48_000) / 16_000
+    sounds = {
+        "An electronic beep": np.sin(2000 * np.pi * times) * (times % 0.5 < 0.3),
+        "Static noise is hissing": np.random.default_rng(0).uniform(-1, 1, len(times)),
+    }
+    (folder := tmp_path / "in").mkdir()
+    for text, samples in sounds.items():
+        (folder / f"{text}.wav").write_bytes(wav((samples * 10_000).astype(np.int16), 16_000).data)
+    build(folder, out := tmp_path / "out", captions=False, configs=["audio"])
+    scores = []
+    for model, texts in {"test/true": list(sounds), "test/shuffled": list(sounds)[::-1]}.items():
+        write(out, "audio", "text", dict(zip(sounds, texts, strict=True)).get, model)
+        reelset("score", out, "sound-text")
+        scores.append([row["sound_text_score"] for row in rows(out, "audio")])
+    assert len(scores[0]) == 2 and min(scores[0]) > max(scores[1]) + 0.1
+
+
 def test_clap_scores_sounds_of_any_length(own, reelset, tmp_path):
     torch.manual_seed(0)
     audio = {"hidden_size": 64, "patch_embeds_hidden_size": 8, "depths": [1] * 4, "num_attention_heads": [1] * 4}
@@ -144,3 +164,17 @@ def test_any_image_classifier_is_a_score_to_filter_on(own, reelset, tmp_path):
     reelset("subset", own, "-o", tmp_path / "safe", "--where", f"unsafe < {np.mean(sorted(expected)[1:])}")
     assert len(rows(tmp_path / "safe", "frame")) == 2
     reelset("verify", own)
+
+
+def test_a_dataset_in_a_store_is_scored_as_a_local_one(own, reelset, tmp_path, monkeypatch):
+    config = tf.ViTConfig(**TINY, id2label={0: "normal", 1: "nsfw"}, initializer_range=0.5)
+    saved(model := tmp_path / "vit", tf.ViTForImageClassification(config), tf.ViTImageProcessor())
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    shutil.rmtree(own / ".reelset")
+    with running_s3(monkeypatch, "bucket") as store:
+        store.put(str(own), "bucket/set", recursive=True)
+        reelset("score", "s3://bucket/set", "--model", model, "--label", "nsfw", "--configs", "frame")
+        store.get("bucket/set", str(tmp_path / "back"), recursive=True)
+    score(own, model=str(model), labels="nsfw", configs=["frame"])
+    assert rows(tmp_path / "back", "frame") == rows(own, "frame") and rows(own, "frame")[0]["classifier_score"] > 0
+    reelset("verify", tmp_path / "back")
