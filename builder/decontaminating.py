@@ -8,6 +8,7 @@ from typing import NamedTuple
 import pyarrow.parquet as pq
 from pydantic import BaseModel
 
+from reelset.builder.arguments import as_list
 from reelset.builder.duplicates.store import SIGNATURES, Store, copies_in
 from reelset.builder.extract.ledger import read_ledger
 from reelset.builder.folder import Folder
@@ -59,7 +60,7 @@ def decontaminate(
     A benchmark is a list of ids or URLs, a test video, or a folder of them.
     """
     folder = Folder(path)
-    paths = [Path(each).expanduser() for each in ([benchmarks] if isinstance(benchmarks, str | Path) else benchmarks)]
+    paths = [Path(each).expanduser() for each in as_list(benchmarks)]
     if missing := [each for each in paths if not each.exists()]:
         raise ReelsetError(f"{missing[0]} does not exist.")
     before = folder.manifest()

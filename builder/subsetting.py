@@ -66,6 +66,8 @@ def subset(
     """
     folder, out = Folder(source), Path(out).expanduser()
     parent = check_settled(folder, out)
+    if not parent.shards:
+        raise ReelsetError(f"{folder.path} has no rows to choose from.")
     check_present(folder, [SOURCES_TABLE, *(shard.path for shard in parent.shards)])
     choice = Choice(rows, seed, where, per_video, balance)
     job = _Job(folder.path, parent, chosen_configs(parent, configs), choice, settings)

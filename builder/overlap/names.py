@@ -47,11 +47,12 @@ def youtube_ids(name: str) -> set[str]:
 def _texts(path: Path) -> Iterator[str]:
     try:
         if path.suffix.lower() == ".parquet":
-            with pq.ParquetFile(path) as table:
-                kinds = (pa.string(), pa.large_string(), pa.int64())
-                for batch in table.iter_batches(
-                    columns=[each.name for each in table.schema_arrow if each.type in kinds]
-                ):
+            with path.open("rb") as file, pq.ParquetFile(file) as table:
+                leaves = (table.schema.column(at) for at in range(len(table.schema)))
+                names = [
+                    each.path for each in leaves if each.logical_type.type == "STRING" or "INT" in each.physical_type
+                ]
+                for batch in table.iter_batches(columns=names):
                     yield from (str(cell) for column in batch for cell in column.to_pylist())
         elif "\0" in (text := path.read_text(encoding="utf-8-sig")):
             raise ValueError("it holds zero bytes")

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from reelset.builder.subsets.table import PLACE
-from reelset.loaders.errors import ReelsetError, nearest
+from reelset.loaders.errors import ReelsetError, check_count, nearest
 
 # An expression sees the rows it is given, and no file, address or extension.
 _CLOSED = {"enable_external_access": False, "autoload_known_extensions": False, "python_enable_replacements": False}
@@ -26,8 +26,8 @@ class Choice:
 
     def check(self, columns: Collection[str]) -> None:
         for name, value in (("rows", self.rows), ("per_video", self.per_video)):
-            if value is not None and value < 1:
-                raise ReelsetError(f"`{name}` must be at least 1, not {value}.")
+            if value is not None:
+                check_count(name, value)
         if self.where is not None and not self.where.strip():
             raise ReelsetError("The --where expression is empty.")
         if self.balance is not None and self.balance not in columns:

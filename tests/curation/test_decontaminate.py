@@ -84,6 +84,16 @@ def test_parquet_lists_other_platforms_and_plain_links(tmp_path):
 
 
 @pytest.mark.parametrize(
+    "column",
+    [pa.array([ID]).dictionary_encode(), pa.array([[ID, "x"]]), pa.array([{"id": ID, "bytes": b"\xff"}])],
+    ids=["categorical", "list", "struct"],
+)
+def test_no_kind_of_parquet_column_is_passed_over(column, tmp_path):
+    pq.write_table(pa.table({"video": column, "label": ["Class_1"]}), listed := tmp_path / "list.parquet")
+    assert f"youtube-{ID}" in names_in(listed)
+
+
+@pytest.mark.parametrize(
     ("data", "message"), [(b"", "holds no video"), (b"cat\ndog\n", "holds no video"), (ID.encode("utf-16"), "UTF-8")]
 )
 def test_a_file_that_is_no_list_is_refused(film_set, reelset, tmp_path, data, message):

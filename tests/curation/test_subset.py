@@ -6,6 +6,7 @@ from datasets import load_dataset
 from hypothesis import given
 from hypothesis import strategies as st
 
+from reelset.builder import build
 from reelset.builder.folder import Folder
 from reelset.builder.pack.inbox import Note, leave_note
 from reelset.builder.pack.stage import pack
@@ -15,6 +16,7 @@ from reelset.builder.subsets.writing import Writer
 from reelset.builder.subsetting import subset
 from reelset.loaders.manifest import Annotator
 from support.curated import dropped, files, ids, manifest, sources
+from support.footage import shoot
 from support.rows import contents, rows
 
 
@@ -51,11 +53,17 @@ def test_where_cap_and_balance(film_set, reelset, tmp_path):
 @pytest.mark.parametrize("format", ["webdataset", "arrow"])
 def test_other_formats_and_subsets_of_subsets(film_set, reelset, tmp_path, format):
     subset(film_set, tmp_path / "a", settings={"pack.format": format, "pack.shard_mb": 0.3})
-    assert max(shard["bytes"] for shard in manifest(tmp_path / "a")["shards"]) < 300_000
+    assert max(shard["bytes"] for shard in manifest(tmp_path / "a")["shards"]) < 305_000  # with a file's own header
     reelset("verify", tmp_path / "a")
     subset(tmp_path / "a", tmp_path / "b", where="collection = 'few'", settings={"pack.format": "parquet"})
     assert contents(tmp_path / "b") == [row for row in contents(film_set) if row[2] in ("film6.mp4", "film7.mp4")]
     assert len(manifest(tmp_path / "b")["derived"]) == 2
+
+
+def test_a_dataset_without_rows_says_so(tmp_path, reelset):
+    build(shoot(tmp_path / "a.mp4", 1, 2), out := tmp_path / "out", captions=False, configs=["audio"])
+    reelset("remove", out, "a.mp4")
+    assert "has no rows" in reelset("subset", out, "-o", tmp_path / "part", ok=False)
 
 
 def test_captions_and_their_models_come_along(own_set, tmp_path):
