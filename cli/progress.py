@@ -20,7 +20,7 @@ class Display:
         is_watched = sys.stderr.isatty() or "ipykernel" in sys.modules
         self._live = is_watched and os.environ.get("LOCAL_RANK", "0") == "0"
         self._lock = threading.Lock()
-        self._stage = self._unlogged = ""
+        self._stage = self._state = self._logged_state = ""
         self._bar: tqdm | None = None
         self._began = self._logged = 0.0
 
@@ -31,8 +31,8 @@ class Display:
         """A log gets to know where the stage ended, unless that was brief."""
         if self._bar is not None:
             self._bar.close()
-        if time.monotonic() - self._began >= BRIEF_SECONDS:
-            self._log()
+        if self._state != self._logged_state and (now := time.monotonic()) - self._began >= BRIEF_SECONDS:
+            self._log(now)
 
     def __call__(self, stage: str, done: float, total: float, unit: str) -> None:
         with self._lock:
@@ -51,12 +51,10 @@ class Display:
                 self._bar.update(min(done, total) - self._bar.n)
                 return
             amounts = f"{size(done)} of {size(total)}" if unit == "B" else f"{int(done):,} of {int(total):,} {unit}"
-            self._unlogged = f"{stage}: {amounts} after {tqdm.format_interval(now - self._began)}"
+            self._state = f"{stage}: {amounts}"
             if now - self._logged >= LOG_SECONDS:
-                self._logged = now
-                self._log()
+                self._log(now)
 
-    def _log(self) -> None:
-        if self._unlogged:
-            print(self._unlogged, file=sys.stderr, flush=True)
-        self._unlogged = ""
+    def _log(self, now: float) -> None:
+        print(f"{self._state} after {tqdm.format_interval(now - self._began)}", file=sys.stderr, flush=True)
+        self._logged, self._logged_state = now, self._state

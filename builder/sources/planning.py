@@ -7,7 +7,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from reelset.builder.arguments import as_list as as_list
 from reelset.builder.fetch.causes import can_change
 from reelset.builder.fetch.settings import Access, DownloadSettings
 from reelset.builder.folder import Folder
