@@ -1,6 +1,7 @@
-"""Finding copies among a million rows, from seeded signatures: python benchmarks/duplicates.py [--rows N]
+"""Finding copies among a million rows, from seeded signatures: python benchmarks/duplicates.py [--rows-per-video N]
 
 Timed is what packing adds for it: hashing, the index, comparing over time, judging rows and storing signatures.
+Reading signatures from the work folder is not: they are in memory.
 A tenth of the videos are trimmed, noisy copies, and a tenth are different moments before one camera.
 """
 

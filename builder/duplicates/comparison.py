@@ -31,7 +31,7 @@ def compare(ours: Track, theirs: Track, offset: int, steps: int) -> Verdict | No
     known[1:-1] &= known[:-2] & known[2:]
     differs = _mostly(known & ((unlike > MAX_CHANGE) | (difference(a, b, 16 * ours.noise) > MAX_LOOK)))
     proof = known * (energy / (energy + 2 * ours.noise) - 3 * unlike).clip(-0.25)
-    return Verdict(*(_spread(each, start, steps) for each in (known, differs, proof)), offset)
+    return Verdict(_spread(known, start, steps), _spread(differs, start, steps), _spread(proof, start, steps), offset)
 
 
 def _align(ours: Track, theirs: Track, offset: int) -> tuple[int, int, np.ndarray, np.ndarray, np.ndarray] | None:

@@ -32,7 +32,7 @@ class Finder:
         self._library = Library(self.signature_of)
         for video_id, hashes in store.hashes(packed):
             if self._library.size >= INDEXED:
-                for each, copies, _ in self._search(new):
+                for each, copies, _ in self._library.find(self._batches(new), keyframes):
                     self._found[each] += copies
                 self._library = Library(self.signature_of)
             self._library.add(video_id, hashes)
@@ -52,7 +52,7 @@ class Finder:
 
     def check_all(self, ids: Iterable[str]) -> Iterator[tuple[str, list[Copy], Hashes]]:
         """What each new video repeats, and the hashes by which later ones can find it once it is admitted."""
-        for video_id, copies, hashes in self._search(ids):
+        for video_id, copies, hashes in self._library.find(self._batches(ids), self._keyframes):
             copies += self._found.pop(video_id, ())
             for alike in self._lookalikes.find(video_id, self._stills.get(video_id)):
                 start, end = alike.stretch[:2]
@@ -64,14 +64,14 @@ class Finder:
         self._library.add(video_id, hashes)
         self._lookalikes.add(video_id, self._stills.get(video_id))
 
-    def _search(self, ids: Iterable[str]) -> Iterator[tuple[str, list[Copy], Hashes]]:
+    def _batches(self, ids: Iterable[str]) -> Iterator[dict[str, Signature]]:
         batch: dict[str, Signature] = {}
         steps = 0
         for video_id in ids:
             signature = self.signature_of(video_id)
             if batch and (steps + signature.steps > TOGETHER or len(batch) >= _MOST_TOGETHER):
-                yield from self._library.find(batch, self._keyframes)
+                yield batch
                 batch, steps = {}, 0
             batch[video_id], steps = signature, steps + signature.steps
         if batch:
-            yield from self._library.find(batch, self._keyframes)
+            yield batch

@@ -1,8 +1,12 @@
 """Finding the hashes that lie near others, without comparing all pairs."""
 
+from collections.abc import Callable
+from concurrent.futures import Executor
 from typing import Any
 
 import numpy as np
+
+from reelset.builder.runner.launch import cores
 
 RADIUS = 12  # bits in which two hashes may differ
 _TABLES, _BITS = 3, 21  # they must also be equal in one of these pieces
@@ -21,18 +25,31 @@ class HashIndex:
     def add(self, hashes: np.ndarray) -> None:
         """Hashes are numbered in the order in which they are added."""
         self.size += len(hashes)
-        self._waiting.append(hashes)
+        self._waiting += [hashes] if len(hashes) else []
 
-    def search(self, hashes: np.ndarray) -> Hits:
-        waiting = np.concatenate(self._waiting)
-        if self.size <= SORTED:
-            self._waiting = [waiting]
-            return join(hashes, waiting, np.full(len(hashes), self.size))
+    def search(self, hashes: np.ndarray, background: Executor) -> Callable[[], Hits]:
+        """Begin a search. The result also has the hits among what is added until it is called for.
+
+        Call for it before the next search is begun.
+        """
+        early = None
+        if self.size > SORTED:
+            early = background.submit(self._look_up, np.concatenate(self._waiting), hashes)
+            self._waiting = self._waiting[:1]
+
+        def result() -> Hits:
+            waiting = np.concatenate(self._waiting)
+            places, numbers, bits = join(hashes, waiting, np.full(len(hashes), len(waiting)))
+            return _together([(places, numbers + self.size - len(waiting), bits), *([early.result()] if early else [])])
+
+        return result
+
+    def _look_up(self, new: np.ndarray, hashes: np.ndarray) -> Hits:
         import faiss
 
+        faiss.omp_set_num_threads(max(1, cores() - 1))  # for this thread; one core is left to the caller
         self._faiss = self._faiss or faiss.IndexBinaryMultiHash(64, _TABLES, _BITS)
-        self._faiss.add(_codes(waiting))
-        self._waiting = [waiting[:0].copy()]
+        self._faiss.add(_codes(new))
         limits, bits, numbers = self._faiss.range_search(_codes(hashes), RADIUS + 1)
         return np.repeat(np.arange(len(hashes)), np.diff(limits).astype(np.int64)), numbers, bits.astype(np.int64)
 
@@ -54,6 +71,10 @@ def join(asked: np.ndarray, held: np.ndarray, limits: np.ndarray) -> Hits:
         for earlier in range(table):
             is_hit &= apart >> earlier * _BITS & _PIECE != 0
         found.append((places[is_hit], numbers[is_hit], np.bitwise_count(apart[is_hit]).astype(np.int64)))
+    return _together(found)
+
+
+def _together(found: list[Hits]) -> Hits:
     places, numbers, bits = map(np.concatenate, zip(*found, strict=True))
     return places, numbers, bits
 

@@ -1,16 +1,17 @@
 """Videos that others can be checked against."""
 
 from array import array
-from collections.abc import Callable, Iterator, Mapping
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from reelset.builder.duplicates.agreement import Stretch, agreement
 from reelset.builder.duplicates.glance import plausible
-from reelset.builder.duplicates.hashes import SHORT, Hashes, hashes_of
-from reelset.builder.duplicates.index import HashIndex, join
+from reelset.builder.duplicates.hashes import SHORT, Batch, Hashes, hashes_of
+from reelset.builder.duplicates.index import HashIndex, Hits, join
 from reelset.builder.duplicates.signature import RATE, Signature
 from reelset.builder.duplicates.votes import Ballots, suggestions
 
@@ -43,26 +44,45 @@ class Library:
         self._videos.append(video_id)
         self._added.add(video_id)
 
-    def find(self, videos: Mapping[str, Signature], stills: bool) -> Iterator[tuple[str, list[Copy], Hashes]]:
+    def find(
+        self, batches: Iterable[Mapping[str, Signature]], stills: bool
+    ) -> Iterator[tuple[str, list[Copy], Hashes]]:
         """What each video repeats of the library's, and the hashes to add it by.
 
-        All are looked up at once, also among each other, so one that is added counts for those that follow it.
+        A batch's videos are looked up at once, also among each other, so one that is added counts for all that follow.
         """
-        ids, known = list(videos), len(self._videos)
-        suggested, hashes, bounds = self._look_up(list(videos.values()), stills)
-        for at, (id, rows) in enumerate(zip(ids, suggested, strict=True)):
-            named = ((self._videos[of] if of < known else ids[of - known], *rest) for of, *rest in rows.tolist())
-            copies = self._copies(videos[id], (each for each in named if each[0] in self._added)) if len(rows) else []
-            own = slice(bounds[at], bounds[at + 1])
-            yield id, copies, Hashes(hashes.values[own], hashes.steps[own])
+        for videos, batch, hits in self._searched(batches, stills):
+            ids, known = list(videos), len(self._videos)
+            suggested, hashes, bounds = self._suggest(list(videos.values()), batch, hits)
+            for at, (id, rows) in enumerate(zip(ids, suggested, strict=True)):
+                named = ((self._videos[of] if of < known else ids[of - known], *rest) for of, *rest in rows.tolist())
+                added = (each for each in named if each[0] in self._added)
+                own = slice(bounds[at], bounds[at + 1])
+                yield id, self._copies(videos[id], added) if len(rows) else [], Hashes(hashes[0][own], hashes[1][own])
 
-    def _look_up(self, signatures: list[Signature], stills: bool) -> tuple[list[np.ndarray], Hashes, list[int]]:
+    def _searched(
+        self, batches: Iterable[Mapping[str, Signature]], stills: bool
+    ) -> Iterator[tuple[Mapping[str, Signature], Batch, Hits]]:
+        """The index is searched for the next batch while this one is judged."""
+        hashed = ((videos, hashes_of(list(videos.values()), stills)) for videos in batches)
+        with ThreadPoolExecutor(1) as background:
+            for at, (this, following) in enumerate(pairwise(chain(hashed, [None]))):
+                assert this
+                if not at:
+                    result = self._index.search(this[1].values, background)
+                hits = result()
+                if following:
+                    result = self._index.search(following[1].values, background)
+                yield *this, hits
+
+    def _suggest(
+        self, signatures: list[Signature], batch: Batch, hits: Hits
+    ) -> tuple[list[np.ndarray], Hashes, list[int]]:
         """Each video's suggestions, the hashes to add, and where each video's start among those.
 
         As owners, these videos are numbered on from the library's.
         """
-        values, steps, videos, held = hashes_of(signatures, stills)
-        places, numbers, bits = self._index.search(values)
+        (values, steps, videos, held), (places, numbers, bits) = batch, hits
         owners, theirs = (np.frombuffer(each, np.int32)[numbers].astype(int) for each in (self._owners, self._steps))
         earlier = np.flatnonzero(held & (videos < len(signatures) - 1))
         asking, mates, apart = join(values, values[earlier], videos[earlier].searchsorted(videos))

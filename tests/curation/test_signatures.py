@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reelset.builder.duplicates import finder, hashes
+from reelset.builder.duplicates import finder, hashes, index
 from reelset.builder.duplicates.agreement import agreement
 from reelset.builder.duplicates.rows import seconds
 from reelset.builder.duplicates.signature import BANDS, GRID, RATE, Signature
@@ -66,11 +66,12 @@ def test_it_does_not_matter_which_of_two_videos_came_first(seed, steps, other_st
     assert len(forth) == len(back) and seconds(forth) == pytest.approx(seconds(back), abs=1 / RATE)
 
 
-@given(seeds, st.integers(12, 60), st.integers(0, 800), st.sampled_from([1, 100, 4096]))
-def test_a_trimmed_copy_is_found_in_either_order_and_any_batch(seed, steps, start, together):
+@given(seeds, st.integers(12, 60), st.integers(0, 800), st.sampled_from([1, 100, 4096]), st.booleans())
+def test_a_trimmed_copy_is_found_in_either_order_and_any_batch(seed, steps, start, together, by_faiss):
     whole, part, song = signature(seed, 300), signature(seed, steps, start, 1), signature(seed + 1, 40, sound_seed=seed)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(finder, "TOGETHER", together)
+        patch.setattr(index, "SORTED", 0 if by_faiss else 10**6)
         assert originals({"a": whole, "song": song, "b": part, "c": part}) == {
             "a": set(),
             "song": set(),
@@ -93,7 +94,7 @@ def test_one_long_video_needs_no_index_library():
 import sys, numpy as np
 from reelset.builder.duplicates.library import Library, Signature
 long = Signature(*(np.random.default_rng(0).integers(1, 255, (99_000, width), np.uint8) for width in (64, 32)), 1)
-((_, _, hashes),) = (library := Library(None)).find({"a": long}, False)
+((_, _, hashes),) = (library := Library(None)).find([{"a": long}], False)
 library.add("a", hashes)
 assert library.size > 50_000 and "faiss" not in sys.modules
 """

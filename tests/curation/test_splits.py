@@ -1,5 +1,6 @@
 import shutil
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -78,8 +79,10 @@ def test_the_index_library_finds_what_a_scan_does(seed, count):
     asked = held ^ np.packbits(random.random((count, 64)) < 0.08, axis=1).view("<u8").ravel()
     hits = []
     for scanned in (0, 1000):
-        with pytest.MonkeyPatch.context() as patch:
+        with pytest.MonkeyPatch.context() as patch, ThreadPoolExecutor(1) as background:
             patch.setattr(index, "SORTED", scanned)
-            (found := index.HashIndex()).add(held)
-            hits.append(sorted(zip(*found.search(np.append(asked, held[0])), strict=True)))
+            (found := index.HashIndex()).add(held[: count // 2])
+            result = found.search(np.append(asked, held[0]), background)
+            found.add(held[count // 2 :])
+            hits.append(sorted(zip(*result(), strict=True)))
     assert hits[0] == hits[1] and (count, 0, 0) in hits[0]
