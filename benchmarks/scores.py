@@ -1,10 +1,10 @@
 """Whether a model score tells true rows from shuffled ones: python benchmarks/scores.py DIR [SCORE] [--model NAME]
 
-DIR is a captioned dataset. Each sampled row is scored with its own text, and with the texts of rows of other videos.
+DIR is a captioned dataset. Each sampled row is scored with its own text, and with every other text of the other videos.
+The interval comes from drawing videos again, as the rows of one video are alike.
 """
 
 import argparse
-import random
 from pathlib import Path
 
 import numpy as np
@@ -17,27 +17,36 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("dataset", type=Path)
 parser.add_argument("score", nargs="?", default=PICTURE_TEXT, choices=[name for name, model in MODELS.items() if model])
 parser.add_argument("--model")
-parser.add_argument("--rows", type=int, default=40, help="of each config")
+parser.add_argument("--rows", type=int, default=50, help="of each config")
 options = parser.parse_args()
+
+
+def area(cosines, shuffled, chosen):
+    true, false = cosines.diagonal()[chosen], cosines[np.ix_(chosen, chosen)][shuffled[np.ix_(chosen, chosen)]]
+    return (true[:, None] > false).mean()
+
 
 manifest, shelf = Manifest.read(options.dataset), {}  # type: ignore[var-annotated]
 score = Score(options.score, options.model or MODELS[options.score], "benchmarked")
-draw = random.Random(0)
+draw = np.random.default_rng(0)
 for config in SUITED[score.kind]:
     text, shards = str(score.text(config)), manifest.shards_of(config)[:1]
     rows = [row for shard in shards for row in shard_format(manifest.format).read(options.dataset / shard.path)]
     rows = [row for row in rows if row.get(text)][: options.rows]  # a shard's rows are in random order
     if len({row["video_id"] for row in rows}) < 2:
         continue
-    others = [draw.choice([each for each in rows if each["video_id"] != row["video_id"]]) for row in rows]
-    shuffled = [row | {text: other[text]} for row, other in zip(rows, others, strict=True)]
     with score.job(manifest, config, shelf).open() as model:
-        true, false = (
-            np.array([model.answer(model.prepare([row]))[row["id"]][score.column] for row in each])  # type: ignore[index]
-            for each in (rows, shuffled)
+        batches = [batch for row in rows if (batch := model.prepare([row])).rows]
+        media, texts = (
+            np.vstack([one.cpu() for one in each]) for each in zip(*map(model.vectors, batches), strict=True)
         )
-    area = (true[:, None] > false).mean() + (true[:, None] == false).mean() / 2
+    videos, words = (np.array([batch.rows[0][name] for batch in batches]) for name in ("video_id", text))
+    cosines, shuffled = media @ texts.T, (videos[:, None] != videos) & (words[:, None] != words)
+    groups = [np.flatnonzero(videos == each) for each in np.unique(videos)]
+    again = [np.concatenate([groups[at] for at in draw.integers(len(groups), size=len(groups))]) for _ in range(1000)]
+    low, high = np.nanquantile([area(cosines, shuffled, each) for each in again], [0.025, 0.975])
     print(
-        f"{config}: {len(rows)} rows, mean {true.mean():.3f} true and {false.mean():.3f} shuffled, "
-        f"area under the ROC curve {area:.2f} (chance: 0.50)"
+        f"{config}: {len(videos)} rows of {len(groups)} videos, mean {cosines.diagonal().mean():.3f} true and "
+        f"{cosines[shuffled].mean():.3f} shuffled, area under the ROC curve "
+        f"{area(cosines, shuffled, np.arange(len(videos))):.2f} (95% interval {low:.2f} to {high:.2f}; chance: 0.50)"
     )

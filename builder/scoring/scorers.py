@@ -80,12 +80,15 @@ class Agreement(_Scorer):
     def _inputs(self, pieces: list[Any]) -> Any:
         return self._encoder.media_inputs(pieces)
 
-    @torch.inference_mode()
     def _scores(self, batch: _Batch) -> Sequence[float]:
+        return torch.linalg.vecdot(*self.vectors(batch)).tolist()
+
+    @torch.inference_mode()
+    def vectors(self, batch: _Batch) -> tuple[torch.Tensor, torch.Tensor]:
+        """Each row's unit vectors of its media and of its text."""
         encoder = self._encoder
         means = torch.stack([own.mean(0) for own in normalize(encoder.media(batch.inputs)).split(batch.counts)])
-        texts = encoder.text(encoder.text_inputs([row[self._text] for row in batch.rows]))
-        return torch.cosine_similarity(means, texts).tolist()
+        return normalize(means), normalize(encoder.text(encoder.text_inputs([row[self._text] for row in batch.rows])))
 
 
 class Classification(_Scorer):
