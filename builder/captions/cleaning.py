@@ -24,6 +24,7 @@ _OPENER = re.compile(
 _BLIP_NONSENSE = re.compile(r"\b(?:an? )?araf(?:f?e[ds]?|fy|fl?ed|ffe|ff)\b ?", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"(?<!\b[A-Z])(?<!\b(?:Mr|Dr|St|Mt|vs))(?<!\bMrs)[.!?][\"')”]?(?=\s|$)|[。\uff01\uff1f]")
 _CLAUSE_END = re.compile(r"[,;:]\s|\s(?:and|with|while|as|which|that|who|where)\s")
+_STUTTER = re.compile(r"(?<=, )(\w+), (?:and )?\1(?= )")  # in a list of adjectives
 _LINKS = ("in", "by", "to")  # "hand in hand in the park" is no loop
 _ADJECTIVE = re.compile(r"(?:\b(?:an?|the)|,) [\w-]+,?$", re.IGNORECASE)  # likely, before a comma or "and"
 
@@ -37,7 +38,7 @@ def clean(text: str, prompt: str | None = None, cut: bool = False) -> str:
     text, looped_to_end = without_loops(text.split())
     if cut:
         text = _finished(text, looped_to_end)
-    text = " ".join(dict.fromkeys(_sentences(text)))
+    text = _STUTTER.sub(r"\1", " ".join(dict.fromkeys(_sentences(text))))
     while (shorter := _unquoted(_OPENER.sub("", text.strip()))) != text:
         text = shorter
     if _REFUSAL.match(text):

@@ -1,6 +1,7 @@
 """Making small models faster on a CPU. `caption.precision=float32` turns all of this off."""
 
 import platform
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
@@ -9,9 +10,10 @@ from transformers.modeling_outputs import BaseModelOutput
 
 MAX_PACKED_PARAMETERS = 1e9  # packed weights are a second copy
 
-# Each of these layers merges an eighth of the patches. Earlier or more layers make captions worse, but a clip's
-# frames make up for each other.
-STILL_MERGES, CLIP_MERGES = (3, 4, 5), (3, 4, 5, 6)
+# Each of these layers merges an eighth of the patches. Earlier ones change captions far more. A clip's frames make up
+# for each other.
+STILL_MERGES, CLIP_MERGES = (3, 4, 5, 6), (3, 4, 5, 6, 7, 8)
+INT8_TEXT_LAYERS = ("gate_proj", "up_proj")  # half of a prompt's work, and the half that rounding harms least
 
 
 def has_bfloat16() -> bool:
@@ -23,14 +25,19 @@ def tune(model: Any) -> None:
     vision = model.config.model_type == "smolvlm" and model.config.vision_config.hidden_size == 768
     encoder = model.model.vision_model.encoder if vision else None
     if encoder:
-        encoder.forward, encoder.merges = partial(_encode_merging, encoder), STILL_MERGES
+        encoder.forward, encoder.merges = partial(_encode, encoder), STILL_MERGES
     is_x86 = platform.machine() in ("x86_64", "AMD64") and torch.backends.mkldnn.is_available()
     if not is_x86 or model.dtype != torch.float32 or model.num_parameters() > MAX_PACKED_PARAMETERS:
         return
-    quantised = set(encoder.modules() if encoder else ())
-    for module in model.modules():
-        if type(module) is torch.nn.Linear:
-            module.forward = _int8(module) if module in quantised else _packed(module)
+    for name, module in model.named_modules():
+        if type(module) is not torch.nn.Linear:
+            continue
+        if encoder and ".vision_model.encoder." in name:
+            module.forward = _int8(module)
+        elif encoder and name.endswith(INT8_TEXT_LAYERS):
+            module.forward = partial(_by_length, _int8(module), _packed(module))
+        else:
+            module.forward = _packed(module)
     for layer in encoder.layers if encoder else ():
         layer.mlp.activation_fn = torch.nn.GELU()  # four times as fast as its tanh approximation
 
@@ -40,6 +47,16 @@ def set_medium(model: Any, clips: bool) -> None:
     for module in model.modules():
         if hasattr(module, "merges"):
             module.merges = CLIP_MERGES if clips else STILL_MERGES
+
+
+def use_threads(count: int) -> None:
+    """For the calling thread. Asking first matters: a thread's first use of torch resets it to the latest setting."""
+    if torch.get_num_threads() != count:
+        torch.set_num_threads(count)
+
+
+def _by_length(for_prompts: Any, for_steps: Any, x: Any) -> Any:
+    return for_prompts(x) if x.shape[-2] > 1 else for_steps(x)
 
 
 def _packed(linear: Any) -> Any:
@@ -66,39 +83,47 @@ def _int8(linear: Any) -> Any:
         y = torch.ops.onednn.qlinear_pointwise(
             levels, 1.0, 128, packed, scales, zeros, None, 1.0, 0, torch.float32, "none", [], ""
         )
-        return torch.addcmul(bias, y, step, out=y)
+        return y.mul_(step) if bias is None else torch.addcmul(bias, y, step, out=y)
 
     return forward
 
 
-def _encode_merging(encoder: Any, inputs_embeds: Any, attention_mask: Any = None) -> Any:
-    """A vision encoder that lets similar patches share one token (Bolya et al., "Token Merging", 2023).
-
-    Images go one at a time, which keeps them in the cache. All have one size, so there is no padding to mask.
-    """
-    encoded = []
-    for tokens in inputs_embeds:
-        patches = len(tokens)
-        owner, weight, offset = torch.arange(patches), tokens.new_ones(patches, 1), torch.zeros_like(tokens)
-        for number, layer in enumerate(encoder.layers):
-            if number in encoder.merges:
-                group = _groups(tokens, patches // 8)
-                size = int(group.max()) + 1
-                total = weight.new_zeros(size, 1).index_add_(0, group, weight)
-                merged = tokens.new_zeros(size, tokens.shape[1]).index_add_(0, group, tokens * weight) / total
-                offset += (tokens - merged[group])[owner]  # what sets a patch apart comes back at the end
-                tokens, weight, owner = merged, total, group[owner]
-            bias = weight.log().view(1, 1, 1, -1) if len(tokens) < patches else None
-            tokens = layer(tokens[None], bias)[0]
-        encoded.append(tokens[owner] + offset)
+def _encode(encoder: Any, inputs_embeds: Any, attention_mask: Any = None) -> Any:
+    """Each core takes whole images, which stay in its cache. All have one size, so there is no padding to mask."""
+    cores = torch.get_num_threads()
+    workers = min(cores, len(inputs_embeds))
+    with ThreadPoolExecutor(workers, initializer=use_threads, initargs=(cores // workers,)) as pool:
+        encoded = list(pool.map(partial(_encode_merging, encoder), inputs_embeds))
+    torch.set_num_threads(cores)
     return BaseModelOutput(last_hidden_state=torch.stack(encoded))
 
 
-def _groups(tokens: Any, merges: int) -> Any:
-    """A group number for each token, after the even tokens that are most like an odd one have joined it."""
-    directions = torch.nn.functional.normalize(tokens - tokens.mean(0), dim=-1)
-    likeness, partner = (directions[::2] @ directions[1::2].T).max(1)
-    joining = likeness.topk(merges).indices
+@torch.inference_mode()
+def _encode_merging(encoder: Any, tokens: Any) -> Any:
+    """Similar patches share one token (Bolya et al., "Token Merging", 2023)."""
+    patches = len(tokens)
+    owner, weight = torch.arange(patches), tokens.new_ones(patches, 1, dtype=torch.float32)
+    for number, layer in enumerate(encoder.layers):
+        if number in encoder.merges:
+            group = _groups(tokens.float(), weight, patches // 8)
+            size = int(group.max()) + 1
+            total = weight.new_zeros(size, 1).index_add_(0, group, weight)
+            merged = weight.new_zeros(size, tokens.shape[1]).index_add_(0, group, tokens * weight) / total
+            tokens, weight, owner = merged.to(tokens.dtype), total, group[owner]
+        bias = weight.log().to(tokens.dtype).view(1, 1, 1, -1) if len(tokens) < patches else None
+        tokens = layer(tokens[None], bias)[0]
+    return tokens[owner]
+
+
+def _groups(tokens: Any, weight: Any, merges: int) -> Any:
+    """A group number for each token, after some even tokens have joined an odd one.
+
+    Those join that add the least squared error over all their patches (Ward's criterion). Going by cosine, as the
+    paper does, lets large groups swallow details.
+    """
+    even, odd = weight[::2], weight[1::2].T
+    cost, partner = (torch.cdist(tokens[::2], tokens[1::2]).square_() / (1 / even + 1 / odd)).min(1)
+    joining = cost.topk(merges, largest=False).indices
     group = torch.arange(len(tokens))
     group[2 * joining] = 2 * partner[joining] + 1
     return group.unique(return_inverse=True)[1]

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import torch
 
+from reelset.builder.captions.cpu import use_threads
 from reelset.builder.captions.loading import Loaded
 from reelset.builder.captions.model import Answers, RowError
 from reelset.builder.captions.spec import Spec
@@ -46,8 +47,7 @@ class LocalModel(ABC):
         """Run the model on a batch."""
 
     def prepare(self, rows: list[Row]) -> _Prepared:
-        if torch.get_num_threads() > 1:  # this thread's own team would spin on the model's cores
-            torch.set_num_threads(1)
+        use_threads(1)  # this thread's own team would spin on the model's cores
         failed: Answers = {}
         decoded = {}
         for row in rows:

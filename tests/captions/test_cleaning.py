@@ -30,6 +30,8 @@ PROMPT = "Describe the image."
         ("A man walks step by step, arm in arm.", "A man walks step by step, arm in arm."),
         ("A couple walks hand in hand in the park.", "A couple walks hand in hand in the park."),
         ("Two boats side by side by a pier.", "Two boats side by side by a pier."),
+        ("A dark, eerie, and eerie scene.", "A dark, eerie scene."),
+        ("A large, metallic, metallic object.", "A large, metallic object."),
         ("A dark, dark, dark room.", "A dark room."),
         ("A dog runs. It barks. It is brown. It barks.", "A dog runs. It barks. It is brown."),
         ("The frame, made of oak, holds a mirror.", "The frame, made of oak, holds a mirror."),

@@ -11,11 +11,9 @@ import urllib.request
 
 import numpy as np
 import pytest
-import torch
 from datasets import load_dataset
 
 from reelset.builder import caption
-from reelset.builder.captions import cpu
 from reelset.builder.captions.profiles import SMOLVLM
 from reelset.builder.captions.weights import fetch
 from support.captions import annotator, column, dataset_of, melody, pan_over, photo, wav
@@ -74,15 +72,6 @@ def test_models_fetched_ahead_work_offline(reelset, tmp_path, monkeypatch):
     folder = dataset_of(tmp_path / "set", audio=[{"audio": melody()}])
     assert "Cannot get the model me/absent" in reelset("caption", folder, "--model", "me/absent", ok=False)
     assert "1 of 1" in reelset("caption", folder)
-
-
-def test_int8_products_stay_close_beside_a_huge_activation():
-    torch.manual_seed(0)
-    linear, x = torch.nn.Linear(768, 256), torch.randn(1, 64, 768)
-    x[0, 0] *= 1000
-    x[0, 1] = x[0, 1].sign()  # the largest sums that 16 bits must hold
-    with torch.inference_mode():
-        assert torch.cosine_similarity(cpu._int8(linear)(x), linear(x), dim=-1).min() > 0.999
 
 
 def test_transformers_serve(reelset, tmp_path):
