@@ -17,17 +17,25 @@ class Bitstream:
 
     def __init__(self, codec: Codec) -> None:
         self.codec = codec
+        self.hints: dict[str, int] = {}  # options for a decoder that does not start at the first packet
+        self._is_standard = True
 
     @staticmethod
-    def of(stream: Any) -> "Bitstream | None":
-        codec = stream.codec_context.codec.canonical_name
-        return (
-            for_codec(codec, stream.codec_context.extradata or b"") if codec in ("h264", "hevc", "vp9", "av1") else None
-        )
+    def of(stream: Any, first: av.Packet) -> "Bitstream | None":
+        decoder = stream.codec_context
+        if (codec := decoder.codec.canonical_name) not in ("h264", "hevc", "vp9", "av1"):
+            return None
+        found = for_codec(codec, extradata := decoder.extradata or b"")
+        # Some releases of x264 broke the standard. Decoders make up for it if they see the version, which only the
+        # first packet tells. A clip cannot repeat that: it would also apply to its newly encoded frames.
+        if codec == "h264" and (version := re.search(rb"x264 - core 0*([1-9]\d{0,3})", extradata + bytes(first))):
+            found.hints["x264_build"] = build = int(version[1])
+            found._is_standard = build >= (151 if "4:4:4" in (decoder.profile or "") else 34)
+        return found
 
     def can_keep(self, look: Look) -> bool:
         """Whether `datasets` would show copied packets right, and the edge encoder can match them."""
-        if look.interlaced or look.is_hdr or look.pixel_shape != 1 or look.turn.mirrors:
+        if not self._is_standard or look.interlaced or look.is_hdr or look.pixel_shape != 1 or look.turn.mirrors:
             return False
         if self.codec != "vp9" and (look.width % 2 or look.height % 2):
             return False

@@ -41,7 +41,7 @@ class Reader:
     def __init__(self, source: Source, track: Track) -> None:
         self._source, self._track = source, track
         stream = track.stream
-        self.bitstream = Bitstream.of(stream)
+        self.bitstream = Bitstream.of(stream, next(source.packets(track)).packet)
         self.damage: str | None = None  # the first sign of it
         self._turn = Turn.of(stream)
         self._container_sets_shape = track.pixel_shape != float(stream.codec_context.sample_aspect_ratio or 1)
@@ -99,6 +99,7 @@ class Reader:
     def _decoder(self) -> Any:
         decoder = detached(self._track.stream).codec_context
         decoder.options = {"max_pixels": self._source.max_pixels, "err_detect": "crccheck+bitstream+buffer"}
+        decoder.options |= self.bitstream.hints if self.bitstream else {}
         return decoder
 
     def _alone(self, keys: Iterable[Coded]) -> Iterator[Picture]:

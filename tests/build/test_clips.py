@@ -1,6 +1,7 @@
 """Clips are exact, and keep the source's packets."""
 
 import io
+import re
 from functools import partial
 
 import av
@@ -139,3 +140,23 @@ def test_no_tag_of_the_source_is_kept(build_all):
     assert b"SECRET" in (out.parent / "in" / "a.mp4").read_bytes()
     for path in out.glob("*/train/*/*"):
         assert not any(word in path.read_bytes() for word in (b"SECRET", b"48.8584", b"loci", b"x264 - core"))
+
+
+def test_packets_that_need_their_encoders_version_are_not_kept(build_all):
+    """Old x264 wrote 4:4:4 that decodes right only after the first packet, which names its version."""
+
+    def by_x264(build, pix_fmt, path):
+        data = render(path, pix_fmt=pix_fmt, options={"x264-params": "8x8dct=0"}).read_bytes()  # the same in both
+        path.write_bytes(re.sub(rb"x264 - core \d{3}", b"x264 - core %d" % build, data))
+
+    kinds = {"old.mp4": (142, "yuv444p"), "new.mp4": (151, "yuv444p"), "old-420.mp4": (142, "yuv420p")}
+    out = build_all({name: partial(by_x264, *kind) for name, kind in kinds.items()})
+    for name, (stored, is_copied) in zip(
+        kinds, [("yuv420p", False), ("yuv444p", True), ("yuv420p", True)], strict=True
+    ):
+        check_rows(out, name, TIMES[:100])
+        clip = rows(out, "video", name)[0]["video"]["bytes"]
+        assert next(av.open(io.BytesIO(clip)).decode(video=0)).format.name == stored
+        assert (
+            np.array_equal(frames_of(clip)[0][1], frames_of((out.parent / "in" / name).read_bytes())[0][1]) == is_copied
+        )
