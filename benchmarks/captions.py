@@ -4,12 +4,11 @@
 
 The loop gets the same model, rows, prompt, image size and frames, one row at a time in float32. Both sides decode their
 media and neither counts loading the model. --defaults also times the loop with the library's own settings (tiled
-stills, a frame a second) on the first row. Without --dataset, the rows are scikit-image's photographs, pans over them,
-and chords.
+stills, a frame a second) on one typical row: the still of median shape, or the clip or sound nearest the mean length.
+Without --dataset, the rows are scikit-image's photographs, pans over them, and chords.
 """
 
 import argparse
-import io
 import multiprocessing
 import sys
 import tempfile
@@ -20,7 +19,6 @@ from pathlib import Path
 import numpy as np
 import torch
 import transformers
-from PIL import Image
 
 from reelset.builder import caption
 from reelset.builder.captions import media
@@ -35,7 +33,7 @@ from support.captions import PHOTOS, column, dataset_of, melody, pan_over, photo
 from support.chat_server import running_chat_server
 from support.synthetic import write_dataset
 
-KINDS = {"stills": ("frame", "image", 16), "clips": ("video", "video", 5), "sounds": ("audio", "audio", 16)}
+KINDS = {"stills": ("frame", "image", 16), "clips": ("video", "video", 8), "sounds": ("audio", "audio", 16)}
 SIGLIP = "google/siglip-base-patch16-224"
 
 
@@ -54,7 +52,7 @@ def prepared(folder, source, config, task, count):
     return list(shard_format("parquet").read(folder / Manifest.read(folder).shards[0].path))
 
 
-def vision_loop(spec, defaults):
+def vision_loop(spec, defaults, work):
     model = transformers.AutoModelForImageTextToText.from_pretrained(fetch(spec.model), dtype=torch.float32)
     processor = transformers.AutoProcessor.from_pretrained(fetch(spec.model))
     if not defaults:
@@ -64,10 +62,12 @@ def vision_loop(spec, defaults):
     def describe(row):
         options = {}
         if spec.task == "image":
-            medium = media.still(row["image"]["bytes"], spec.image_size)
+            medium = media.still(row["image"]["bytes"], None if defaults else spec.image_size)
+        elif defaults:  # the processor decodes and samples the file
+            (path := work / "clip.mp4").write_bytes(row["video"]["bytes"])
+            medium, options = str(path), {"do_sample_frames": True}
         else:
-            count = max(1, round(media.clip(row["video"]["bytes"], 1, 32).seconds)) if defaults else spec.frames
-            clip = media.clip(row["video"]["bytes"], count, spec.image_size)
+            clip = media.clip(row["video"]["bytes"], spec.frames, spec.image_size)
             facts = {"total_num_frames": clip.total, "fps": clip.total / clip.seconds, "duration": clip.seconds}
             options = {"do_sample_frames": False, "video_metadata": [facts | {"frames_indices": clip.indices}]}
             medium = np.stack(clip.frames)
@@ -103,27 +103,38 @@ def sound_loop(spec, defaults):
     return describe
 
 
-def looped(spec, rows, defaults=False):
+def looped(spec, rows, work, defaults=False):
     """The loop's captions, and its seconds a row."""
-    describe = (sound_loop if spec.task == "audio" else vision_loop)(spec, defaults)
+    describe = sound_loop(spec, defaults) if spec.task == "audio" else vision_loop(spec, defaults, work)
     began = time.perf_counter()
     with torch.inference_mode():
         return [describe(row) for row in rows], (time.perf_counter() - began) / len(rows)
 
 
+def typical(rows):
+    """The library's cost follows a still's shape and a clip's length."""
+    if "image" in rows[0]:
+        return sorted(rows, key=lambda row: np.divide(*media.still(row["image"]["bytes"], None).size))[len(rows) // 2]
+    lengths = np.array([row["end"] - row["start"] for row in rows])
+    return rows[abs(lengths - lengths.mean()).argmin()]
+
+
 @torch.inference_mode()
 def siglip_scores(rows, *sets_of_captions):
-    """For each set, the cosine between each caption and its still, or its clip's middle frame."""
+    """For each set, the cosine between each caption and its still, or the mean of three frames of its clip."""
     model, processor = (
         kind.from_pretrained(fetch(SIGLIP)) for kind in (transformers.AutoModel, transformers.AutoProcessor)
     )
-    images = [
-        Image.open(io.BytesIO(row["image"]["bytes"]))
-        if "image" in row
-        else media.clip(row["video"]["bytes"], 1, 640).frames[0]
-        for row in rows
-    ]
-    seen = model.get_image_features(**processor(images=images, return_tensors="pt")).pooler_output
+    seen = []
+    for row in rows:
+        images = (
+            [media.still(row["image"]["bytes"], None)]
+            if "image" in row
+            else media.clip(row["video"]["bytes"], 3, 640).frames
+        )
+        features = model.get_image_features(**processor(images=images, return_tensors="pt")).pooler_output
+        seen.append(torch.nn.functional.normalize(features).mean(0))
+    seen = torch.stack(seen)
     texts = (
         processor(text=each, padding="max_length", truncation=True, return_tensors="pt") for each in sets_of_captions
     )
@@ -135,12 +146,13 @@ def compare(kind, work, args):
     spec, rows = starting_point("cpu", task), prepared(work / kind, args.dataset, config, task, int(count * args.scale))
     summary = caption(work / kind, settings=["caption.profile=cpu"])
     ours, seconds = [column(work / kind, config)[row["id"]] or "" for row in rows], summary.seconds / len(rows)
-    plain, plain_seconds = looped(spec, rows)
+    plain, plain_seconds = looped(spec, rows, work)
     print(f"{kind}, {len(rows)} rows: {seconds:.2f} s a row, the loop {plain_seconds:.2f} s")
     print(f"  {plain_seconds / seconds:.2f}x the loop (target 2x)")
     print(f"  model busy {summary.model_seconds / summary.seconds:.0%} (target 90%)")
     if args.defaults:
-        print(f"  {looped(spec, rows[:1], defaults=True)[1] / seconds:.1f}x the loop with library defaults")
+        slow = looped(spec, [typical(rows)], work, defaults=True)[1]
+        print(f"  {slow / seconds:.1f}x the loop with library defaults, which takes {slow:.1f} s")
     if task != "audio":
         mine, theirs = siglip_scores(rows, ours, plain)
         error = (mine - theirs).std(ddof=1) / len(rows) ** 0.5
