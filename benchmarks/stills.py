@@ -18,14 +18,12 @@ from pathlib import Path
 from unittest.mock import patch
 
 from reelset.builder.extract import activity, consumer, keyframes, pairs, sounds
-from reelset.builder.extract.borders import Borders
 from reelset.builder.extract.outcome import Outcome
 from reelset.builder.extract.video import Pulse, extract_video
 from reelset.builder.filters.examples import Examples
 from reelset.builder.filters.stills import still_scores
 from reelset.builder.filters.verdict import still_flaw
 from reelset.builder.media.clock import SLACK, ticks
-from reelset.builder.media.reader import Reader
 from reelset.builder.media.source import Source
 from reelset.builder.recipe import load_recipe
 
@@ -59,11 +57,11 @@ def cost(folder):
         for step, places in STEPS.items():
             for owner, name in places:
                 stack.enter_context(patch.object(owner, name, timed(step, getattr(owner, name))))
-        (parts := Path(scratch, ".reelset", "parts", "task")).mkdir(parents=True)
+        parts, examples = Path(scratch), Examples(Path(scratch))
         began = time.process_time()
         for number, file in enumerate(sorted(folder.iterdir())):
             outcome = Outcome(0, number, 0, file.name, "", 0)
-            extract_video(str(file), outcome, parts, RECIPE.extract, RECIPE.limits, Pulse())
+            extract_video(str(file), outcome, parts, RECIPE.extract, RECIPE.limits, Pulse(), examples=examples)
         rest = time.process_time() - began - spent.total()
     print(", ".join(f"{step} {seconds / rest:.1%}" for step, seconds in spent.items()))
     against(f"Added to {rest:.1f} s of extraction", spent.total() / rest, 0.1)
@@ -71,17 +69,13 @@ def cost(folder):
 
 def flaws(path, times):
     with Source(str(path), RECIPE.limits, lambda: None) as source:
-        reader = Reader(source, source.picture)
-        borders, pictures = Borders(reader, source.duration // 2, RECIPE.extract), reader.pictures()
+        video = consumer.Video.open("", RECIPE.extract, source, None, None)
+        pictures = video.reader.pictures()
         picture = next(pictures)
         for seconds in times:
             while picture.end <= ticks(seconds) + SLACK:
                 picture = next(pictures)
-            box = borders.of_still(picture)
-            _, _, width, height = box.pixels(*picture.look.size)
-            scale = min(1, RECIPE.extract.frame.short_side / min(width, height))
-            image = picture.image(box, (round(width * scale), round(height * scale)))
-            yield still_flaw(still_scores(image), RECIPE.extract.filters)
+            yield still_flaw(still_scores(keyframes.frame_image(video, picture)), RECIPE.extract.filters)
 
 
 def quality(labels, root):

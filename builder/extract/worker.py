@@ -68,7 +68,7 @@ def _attempt(order: Order, pulse: Pulse) -> object:
             rebuild_video(path, outcome, folder, settings, limits, pulse, job.extras)
         elif not _borrows(job, settings, pulse):
             job.extras.describe(outcome)
-            examples = order.examples and Examples(order.examples)
+            examples = Examples(order.examples) if order.examples else None
             extract_video(
                 path, outcome, folder, settings, limits, pulse, job.extras.for_extraction(), order.threads, examples
             )

@@ -13,6 +13,7 @@ _TILE = 20  # pixels
 _SMALLEST = 96  # pixels a side
 _DIRECTIONS = (0, 1), (1, 0), (1, 1), (1, -1)
 _SHARPEST_TILES = 4
+_SHADING = 15, 15  # pixels, in a picture of about 120 x 67
 
 
 def still_scores(image: np.ndarray, source_pixels: int | None = None) -> dict[str, float]:
@@ -84,8 +85,14 @@ def _middle(across: int, down: int) -> np.ndarray:
 
 
 def _plain_colour(image: np.ndarray) -> float:
-    """The share of pixels close to the median colour. Close is narrower in the dark, where night scenes live."""
+    """The share of pixels close to the median colour, or to a smooth shading of it.
+
+    Close is narrower in the dark, where night scenes live.
+    """
     colour = np.median(image[::3, ::3].reshape(-1, 3), axis=0)
     tolerance = min(12, 4 + colour.max() / 16)
     near = cv2.inRange(image, colour - tolerance, colour + tolerance)
-    return cv2.countNonZero(near) / near.size
+    levels = image.astype(np.float32)
+    shading = cv2.blur(levels.clip(*np.float32([colour - 3 * tolerance, colour + 3 * tolerance])), _SHADING)
+    shaded = cv2.inRange(cv2.absdiff(levels, shading), (0, 0, 0), (tolerance / 3,) * 3)
+    return cv2.countNonZero(near | shaded) / near.size

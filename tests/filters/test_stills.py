@@ -33,6 +33,10 @@ CASES = {
         "blurred",
     ),
     "<b>green": (lambda: written(np.full((270, 480, 3), (40, 160, 90), np.uint8), [255]), "plain colour"),
+    "gradient": (
+        lambda: written(np.linspace(90, 140, 270, dtype=np.uint8).repeat(480 * 3).reshape(270, 480, 3), [255]),
+        "plain colour",
+    ),
     "credits": (lambda: written(photograph("rocket"), range(30, 250, 24)), "covered in text"),
     "slide": (lambda: written(np.full((270, 480, 3), 240, np.uint8), range(60, 220, 30), (0, 0, 0)), "covered in text"),
 }
@@ -61,7 +65,7 @@ def uncurated(reelset, sources):
 @pytest.mark.parametrize("config", [PAIRS, "frame"])
 def test_bad_stills_are_dropped_and_counted(curated, config):
     assert {row["source"] for row in rows(curated, config)} == {f"{n}.mp4" for n, (_, why) in CASES.items() if not why}
-    assert status(curated).dropped[config] == {"blurred": 3, "plain colour": 1, "covered in text": 2}
+    assert status(curated).dropped[config] == {"blurred": 3, "plain colour": 2, "covered in text": 2}
 
 
 def test_no_curation_keeps_them_and_changes_no_other_row(curated, uncurated):
