@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from reelset.cards.markdown import size
 
-LOG_SECONDS, BRIEF_SECONDS = 30, 3
+LOG_SECONDS, BRIEF_SECONDS = 30, 1
 
 
 class Display:
@@ -28,18 +28,18 @@ class Display:
         return self
 
     def __exit__(self, *_: object) -> None:
-        """A log gets to know where the stage ended, unless that was brief."""
+        """A log gets to know where a stage ended if it heard of that stage."""
         if self._bar is not None:
             self._bar.close()
-        if self._state != self._logged_state and (now := time.monotonic()) - self._began >= BRIEF_SECONDS:
-            self._log(now)
+        if self._logged_state.startswith(f"{self._stage}: ") and self._state != self._logged_state:
+            self._log(time.monotonic())
 
     def __call__(self, stage: str, done: float, total: float, unit: str) -> None:
         with self._lock:
             now = time.monotonic()
             if stage != self._stage:
                 self.__exit__()
-                self._stage, self._began, self._logged = stage, now, -LOG_SECONDS
+                self._stage, self._began, self._logged = stage, now, now - LOG_SECONDS + BRIEF_SECONDS
                 if self._live:
                     amounts = "{n_fmt}B/{total_fmt}B" if unit == "B" else "{n:.0f}/{total:.0f} {unit}"
                     look = "{desc}: {percentage:3.0f}%|{bar}| " + amounts + " [{elapsed}<{remaining}]"

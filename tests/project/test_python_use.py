@@ -41,8 +41,9 @@ def test_a_log_has_each_stages_ends_and_a_notebook_has_bars(capsys, monkeypatch)
             progress("pack", 1, 1, "shards")
         return capsys.readouterr().err
 
-    assert len(shown().splitlines()) == 2
-    monkeypatch.setattr("reelset.cli.progress.BRIEF_SECONDS", 0)
+    monkeypatch.setattr("reelset.cli.progress.BRIEF_SECONDS", 1000)
+    assert shown() == ""
+    monkeypatch.setattr("reelset.cli.progress.BRIEF_SECONDS", -1)
     lines = [line.partition(" after")[0] for line in shown().splitlines()]
     assert lines == ["extract: 0 B of 4.0 MB", "extract: 4.0 MB of 4.0 MB", "pack: 1 of 1 shards"]
     monkeypatch.setitem(sys.modules, "ipykernel", sys)

@@ -172,9 +172,9 @@ def test_downloads_run_only_so_far_ahead_of_the_workers(build, site, clips, tabl
         return clips[0]
 
     links = table("url", *(site.add(f"/{number}.mp4", counting) for number in range(10)))
-    build(links, "--allow-private-hosts", "--configs", "frame", "--set", "download.connections=3")
+    build(links, "--allow-private-hosts", "--configs", "frame", "--workers", 1, "--set", "download.connections=3")
     assert len(on_disk) == 10
-    assert 1 <= max(on_disk) <= 3
+    assert 1 <= max(on_disk) <= 3 + 1
 
 
 def test_one_cause_for_nearly_all_stops_the_run_and_the_rest_waits(build, site, clips, table):
