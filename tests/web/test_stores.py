@@ -71,6 +71,7 @@ def test_a_table_and_an_archive_behind_a_link(download, site, clips):
 def test_s3(build, download, clips, frames, table, monkeypatch, tmp_path):
     import fsspec
     import s3fs
+    from moto.backends import get_backend
     from moto.server import ThreadedMotoServer
 
     (server := ThreadedMotoServer("127.0.0.1", 0, verbose=False)).start()
@@ -95,6 +96,7 @@ def test_s3(build, download, clips, frames, table, monkeypatch, tmp_path):
         assert "does not exist" in download("s3://bucket/nothing", to="other", ok=False)[1]
     finally:
         server.stop()
+        get_backend("s3").reset()
 
 
 def test_hub_datasets(build, clips, frames, tmp_path):
