@@ -11,7 +11,7 @@ from .exporting import export as export
 from .filters.page import dropped as dropped
 from .inspection import status as status
 from .inspection import verify as verify
-from .rebuild.stage import rebuild as rebuild
+from .rebuilding.stage import rebuild as rebuild
 from .recipe import Recipe as Recipe
 from .recipe import load_recipe as load_recipe
 from .samples import render_samples as render_samples

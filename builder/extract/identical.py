@@ -45,6 +45,10 @@ class Sizes:
         self._built: OrderedDict[int, Built] = OrderedDict()
         self._running: dict[int, tuple[Job, list[Job]]] = {}  # the first of its size, and those that wait for it
 
+    @property
+    def held(self) -> list["Job"]:
+        return [job for _, waiting in self._running.values() for job in waiting]
+
     def holds_back(self, job: "Job") -> bool:
         """Keep a job until another of its size has ended, or else tell it of one that has."""
         if not (size := _size(job)):

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from multiprocessing.connection import Pipe
 
-
 # Libraries leave no garbage, and looking for it while they load takes a tenth of the time.
 _START = "import gc; gc.disable(); from reelset.builder.extract.worker import main; gc.freeze(); gc.enable(); main()"
 

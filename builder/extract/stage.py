@@ -133,8 +133,9 @@ class _Work:
         if not self.fetcher:
             return self._pool.has_room
         settings = self._recipe.download
-        arrived = sum(os.path.getsize(job.path) for job in self._ready if job.scratch)
-        return self._fetching + len(self._ready) < settings.connections and arrived < settings.waiting_mb * 1e6
+        waiting = [*self._ready, *self._sizes.held]
+        arrived = sum(os.path.getsize(job.path) for job in waiting if job.scratch)
+        return self._fetching + len(waiting) < settings.connections and arrived < settings.waiting_mb * 1e6
 
     def _begin(self, job: Job) -> None:
         try:
@@ -178,7 +179,7 @@ class _Work:
         self._done += self._weight(job.outcome)
         if self._folder.is_remote:
             self._hand_in(job)
-        else:
+        elif self._pool.stage != "download":  # there, a part is the kept file, which lies elsewhere
             for part in job.outcome.parts:
                 sync(job.folder / part)
         if not (self._commit_if_whole(job.task) or self._folder.is_remote):

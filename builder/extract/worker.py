@@ -63,7 +63,7 @@ def _attempt(order: Order, pulse: Pulse) -> object:
     began = time.monotonic()
     try:
         if order.stage == "rebuild":
-            from reelset.builder.rebuild.rows import rebuild_video
+            from reelset.builder.rebuilding.rows import rebuild_video
 
             rebuild_video(path, outcome, folder, settings, limits, pulse, job.extras)
         elif not _borrows(job, settings, pulse):

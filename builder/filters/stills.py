@@ -92,7 +92,7 @@ def _plain_colour(image: np.ndarray) -> float:
     colour = np.median(image[::3, ::3].reshape(-1, 3), axis=0)
     tolerance = min(12, 4 + colour.max() / 16)
     near = cv2.inRange(image, colour - tolerance, colour + tolerance)
-    levels = image.astype(np.float32)
-    shading = cv2.blur(levels.clip(*np.float32([colour - 3 * tolerance, colour + 3 * tolerance])), _SHADING)
+    levels, (low, high) = image.astype(np.float32), np.array([colour - 3 * tolerance, colour + 3 * tolerance], "f4")
+    shading = cv2.blur(levels.clip(low, high), _SHADING)
     shaded = cv2.inRange(cv2.absdiff(levels, shading), (0, 0, 0), (tolerance / 3,) * 3)
     return cv2.countNonZero(near | shaded) / near.size

@@ -41,7 +41,7 @@ class Packets:
     def __init__(self, descriptor: int, scratch: Path | None) -> None:
         self.count = 0
         self._descriptor = descriptor
-        folder = scratch and str(scratch)
+        folder = str(scratch) if scratch else None
         self._entries, self._spool = (SpooledTemporaryFile(_IN_MEMORY, dir=folder) for _ in range(2))  # noqa: SIM115
         self._side_data: dict[int, list[Any]] = {}
         self._kept: dict[int, av.Packet] = {}

@@ -18,7 +18,7 @@ def rebuild(twin: str, output: str, **choices: Any) -> None:
 
     TWIN is a folder or a Hub repository. The rows keep their ids, text and splits. Run it again to resume.
     """
-    from reelset.builder.rebuild import stage
+    from reelset.builder.rebuilding import stage
     from reelset.builder.runner.launch import local_rank
     from reelset.cli.progress import Display
     from reelset.cli.summary import counted, failure_lines

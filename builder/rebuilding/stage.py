@@ -23,7 +23,7 @@ from reelset.builder.folder import Folder
 from reelset.builder.inspection import Problem
 from reelset.builder.pack.stage import move
 from reelset.builder.progress import Progress, silent
-from reelset.builder.rebuild.twin import Twin
+from reelset.builder.rebuilding.twin import Twin
 from reelset.builder.recipe import Changes, Recipe
 from reelset.builder.runner.board import Board
 from reelset.builder.runner.files import names, replacing, sync
