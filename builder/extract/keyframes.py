@@ -24,6 +24,14 @@ def frame_image(video: Video, picture: Picture) -> np.ndarray:
     return picture.image(box, (round(across * scale), round(down * scale)))
 
 
+def _random_time(video: Video) -> int | None:
+    source, dice = video.source, random.Random(video.id)
+    spans = [(span.start, span.end) for span in listed_spans(video) if span.start < span.end]
+    if source.picture and not video.given.spans:
+        spans = [(source.picture.start - source.origin, source.picture.end - source.origin)]
+    return dice.randint(*dice.choice(spans)) if spans else None
+
+
 class Keyframes(Consumer):
     def __init__(self, video: Video) -> None:
         self._video, self._reader, self._settings = video, video.reader, video.settings.frame
@@ -31,8 +39,12 @@ class Keyframes(Consumer):
         self._change = 0.0
         self._seen = -NEVER
         self._has_rows = False
+        self._spare_time = _random_time(video)  # of the frame that a video with no other gives
+        self._spare: Picture | None = None
 
     def feed(self, picture: Picture) -> None:
+        if not self._has_rows and picture.time <= (self._spare_time or 0) < picture.end and not picture.look.interlaced:
+            self._spare = picture
         if not picture.key:
             return
         previous, luma = self._luma, picture.luma()
@@ -48,15 +60,10 @@ class Keyframes(Consumer):
             self._keep(picture)
 
     def finish(self) -> None:
-        source = self._video.source
-        if self._reader is None or source.picture is None:
+        if self._reader is None:
             self._video.drop("frame", "no picture")
-        elif not self._has_rows:
-            dice = random.Random(self._video.id)
-            spans = [(span.start, span.end) for span in listed_spans(self._video) if span.start < span.end]
-            whole = [(source.picture.start - source.origin, source.picture.end - source.origin)]
-            choices = spans if self._video.given.spans else whole
-            if choices and (picture := self._reader.picture_at(dice.randint(*dice.choice(choices)))):
+        elif not self._has_rows and self._spare_time is not None:
+            if picture := self._spare or self._reader.picture_at(self._spare_time):
                 self._keep(picture)
 
     def state(self) -> Any:

@@ -9,6 +9,11 @@ from multiprocessing.connection import Pipe
 
 # Libraries leave no garbage, and looking for it while they load takes a tenth of the time.
 _START = "import gc; gc.disable(); from reelset.builder.extract.worker import main; gc.freeze(); gc.enable(); main()"
+# Frames come and go all the time. Keeping their memory, in huge pages, saves about 4%. Other C libraries ignore this.
+_MALLOC = ":".join(
+    f"glibc.malloc.{each}"
+    for each in ("hugetlb=1", "top_pad=4194304", "mmap_threshold=16000000", "trim_threshold=32000000")
+)
 
 
 class Process:
@@ -20,7 +25,7 @@ class Process:
             [sys.executable, "-P", "-c", _START, str(theirs.fileno())],
             pass_fds=[theirs.fileno()],
             stdin=subprocess.DEVNULL,
-            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+            env={"GLIBC_TUNABLES": _MALLOC} | os.environ | {"OPENBLAS_NUM_THREADS": "1"},
         )
         theirs.close()
 

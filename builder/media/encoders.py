@@ -16,7 +16,7 @@ from reelset.builder.media.look import Look, Turn
 os.environ.setdefault("SVT_LOG", "1")  # SVT-AV1 prints its settings unless told to print errors only
 
 _PRESETS = get_args(Video.model_fields["preset"].annotation)
-_X264_EDGE = "sps-id=7:cabac=1:deblock=0,0"
+_X264_EDGE = "sps-id=7:8x8dct=1:deblock=0,0"  # the track declares its first frame's profile, and this makes that High
 _X265 = "log-level=none:pools=none:frame-threads=1:info=0:open-gop=0"
 
 

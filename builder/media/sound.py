@@ -13,7 +13,7 @@ from reelset.builder.media.container import detached
 from reelset.builder.media.packets import Coded
 
 _DRIFT = 4_000  # ticks that the samples may stray from their timestamps
-_JITTER_FRAMES = 8  # a stray must last this long to count: browsers stamp sound loosely
+_JITTER_FRAMES = 32  # a stray must last this long to count: browsers stamp loosely, and Matroska by blocks of 8
 _BATCH = 96  # packets resampled at once; one at a time costs more than decoding them
 _LEAD_IN = SECOND // 4  # packets kept before a span, for a decoder to settle on
 

@@ -138,6 +138,17 @@ def jittered(packet):
     return packet
 
 
+def stamped_by_blocks(packet):
+    """Every fourth third of a second is stamped 9 ms early, though the sound runs on."""
+    if packet.stream.type == "audio" and packet.pts // 330 % 4 == 2:
+        packet.pts = packet.dts = packet.pts - 9
+    return packet
+
+
+def opus(change):
+    return lambda path: remux(temporary(path, codec="libvpx", sound="libopus", format="webm"), path, change)
+
+
 OTHERS = {
     "uneven.mkv": partial(render, times=UNEVEN, heard=[(0, 4.2)]),
     "edit-list.mp4": lambda path: remux(temporary(path), path, trimmed),
@@ -148,7 +159,8 @@ OTHERS = {
     "joined.ts": lambda path: join(
         [temporary(path, n, format="mpegts", first=n * 100, scenes=(2, 2)) for n in (0, 1)], path
     ),
-    "jitter.webm": lambda path: remux(temporary(path, codec="libvpx", sound="libopus", format="webm"), path, jittered),
+    "jitter.webm": opus(jittered),
+    "blocks.webm": opus(stamped_by_blocks),
     "song.m4a": partial(render, scenes=(70,), codec=None, format="mp4", rate=16_000, layout="mono"),
     "song-over-cover.mkv": partial(render, scenes=(40,), times=[Fraction(0)], rate=16_000, layout="mono", sound="flac"),
 }
@@ -241,10 +253,11 @@ def test_a_clock_that_jumps_back(out):
         )
 
 
-def test_loose_timestamps_put_no_clicks_in_the_sound(out):
-    for row in rows(out, "audio", "jitter.webm"):
+@pytest.mark.parametrize("name", ["jitter.webm", "blocks.webm"])
+def test_loose_timestamps_put_no_clicks_in_the_sound(out, name):
+    for row in rows(out, "audio", name):
         check_sound(row["audio"]["bytes"], row["start"], row["end"])
-        clip = next(clip for clip in rows(out, "video", "jitter.webm") if clip["id"] == row["id"])
+        clip = next(clip for clip in rows(out, "video", name) if clip["id"] == row["id"])
         check_sound(clip["video"]["bytes"], row["start"], row["end"])
         samples = sound_of(row["audio"]["bytes"])[0][4800:-4800]
         assert np.convolve(samples == 0, np.ones(20), "valid").max() < 20
