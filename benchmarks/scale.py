@@ -45,7 +45,7 @@ def length(scratch):
 
 
 def tiny(scratch, count=10_000):
-    """Each video is 1.6 s of footage and sound of its own. It gives a clip, a sound, and stills unless they are blurred."""
+    """Each video is 1.6 s of footage and sound of its own. It gives a clip, a sound, and stills unless blurred."""
     count, folder = int(count), scratch / "videos"
     with get_context("fork").Pool(maxtasksperchild=1) as pool:
         pool.starmap(shoot, [(folder / f"{seed}.mp4", seed, 1.6) for seed in range(count)], chunksize=250)

@@ -61,10 +61,11 @@ class Keyframes(Consumer):
 
     def finish(self) -> None:
         if self._reader is None:
-            self._video.drop("frame", "no picture")
-        elif not self._has_rows and self._spare_time is not None:
-            if picture := self._spare or self._reader.picture_at(self._spare_time):
-                self._keep(picture)
+            return self._video.drop("frame", "no picture")
+        if self._has_rows or self._spare_time is None:
+            return
+        if picture := self._spare or self._reader.picture_at(self._spare_time):
+            self._keep(picture)
 
     def state(self) -> Any:
         return self._change, self._seen, self._has_rows
