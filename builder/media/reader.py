@@ -177,7 +177,10 @@ class Reader:
                         continue
                     own = Coded(av.Packet(), -2, last.end, last.coded.duration)
                 elif self._delay:
-                    while len(slots) > 1 and slots[0][0] < own.serial - self._delay:
+                    # After damage, MPEG-2 and MPEG-4 decoders pass over the B-frames that are shown before a keyframe.
+                    resumes = last is None and self.damage and not self.bitstream
+                    place = coded.serial if coded and resumes else own.serial
+                    while len(slots) > 1 and slots[0][0] < place - self._delay:
                         slots.popleft()
                     own.time = slots.popleft()[1] if slots else own.time
                 picture = self._picture(decoder, frame, own)

@@ -24,6 +24,7 @@ KINDS = {
     "vp9.webm": {"codec": "libvpx-vp9", "sound": "libopus"},
     "av1.mp4": {"codec": "libsvtav1"},
     "mpeg4.avi": {"codec": "mpeg4", "sound": None},
+    "mpeg4-open-gop.avi": {"codec": "mpeg4", "sound": None, "options": {"bf": 2}},
 }
 
 
