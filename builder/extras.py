@@ -16,6 +16,6 @@ def is_installed(extra: str) -> bool:
     return all(map(find_spec, EXTRAS[extra]))
 
 
-def require(extra: str) -> None:
-    if not is_installed(extra):
-        raise ReelsetError(f"This needs reelset's `{extra}` extra. {remedy(extra)}")
+def require_for(address: str) -> None:
+    if address.startswith(("s3://", "s3a://")) and not is_installed("s3"):
+        raise ReelsetError(f"This needs reelset's `s3` extra. {remedy('s3')}")

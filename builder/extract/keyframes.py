@@ -34,7 +34,7 @@ def _random_time(video: Video) -> int | None:
 
 class Keyframes(Consumer):
     def __init__(self, video: Video) -> None:
-        self._video, self._reader, self._settings = video, video.reader, video.settings.frame
+        self._video, self._settings = video, video.settings.frame
         self._luma: np.ndarray | None = None
         self._change = 0.0
         self._seen = -NEVER
@@ -60,11 +60,11 @@ class Keyframes(Consumer):
             self._keep(picture)
 
     def finish(self) -> None:
-        if self._reader is None:
+        if (reader := self._video.reader) is None:
             return self._video.drop("frame", "no picture")
         if self._has_rows or self._spare_time is None:
             return
-        if picture := self._spare or self._reader.picture_at(self._spare_time):
+        if picture := self._spare or reader.picture_at(self._spare_time):
             self._keep(picture)
 
     def state(self) -> Any:

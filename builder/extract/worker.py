@@ -5,13 +5,13 @@ import os
 import signal
 import sys
 import time
+from dataclasses import replace
 from multiprocessing.connection import Connection
 
 import av
 
 from reelset.builder.extract.outcome import OutputError, SourceError
-from reelset.builder.extract.pool import Job, Order
-from reelset.builder.extract.settings import ExtractSettings
+from reelset.builder.extract.pool import Order
 from reelset.builder.extract.video import Pulse, check_file, extract_video, fingerprint
 from reelset.builder.filters.examples import Examples
 
@@ -47,31 +47,30 @@ def _failure(error: Exception) -> SourceError:
     return SourceError("internal error", f"{type(error).__name__}: {error}")
 
 
-def _borrows(job: Job, settings: ExtractSettings, pulse: Pulse) -> bool:
-    """Take the rows of an earlier file with the same bytes. A user's filter may judge rows by their source."""
-    if job.same_size is None or settings.filters.own:
-        return False
-    check_file(job.path)
-    return fingerprint(job.path, pulse) == job.same_size.outcome.video_id and job.same_size.lend(
-        job.outcome, job.folder
+def _extract(order: Order, pulse: Pulse) -> None:
+    job, given = order.job, order.job.extras.for_extraction()
+    if (earlier := job.same_size) and not order.settings.filters.own:  # a user's filter may judge rows by their source
+        check_file(job.path)
+        given = replace(given, video_id=fingerprint(job.path, pulse))
+        if given.video_id == earlier.outcome.video_id and earlier.lend(job.outcome, job.folder):
+            return
+    job.extras.describe(job.outcome)
+    examples = Examples(order.examples) if order.examples else None
+    extract_video(
+        job.path, job.outcome, job.folder, order.settings, order.limits, pulse, given, order.threads, examples
     )
 
 
 def _attempt(order: Order, pulse: Pulse) -> object:
-    job, settings, limits = order.job, order.settings, order.limits
-    path, outcome, folder = job.path, job.outcome, job.folder
+    job, outcome = order.job, order.job.outcome
     began = time.monotonic()
     try:
         if order.stage == "rebuild":
             from reelset.builder.rebuilding.rows import rebuild_video
 
-            rebuild_video(path, outcome, folder, settings, limits, pulse, job.extras)
-        elif not _borrows(job, settings, pulse):
-            job.extras.describe(outcome)
-            examples = Examples(order.examples) if order.examples else None
-            extract_video(
-                path, outcome, folder, settings, limits, pulse, job.extras.for_extraction(), order.threads, examples
-            )
+            rebuild_video(job.path, outcome, job.folder, order.settings, order.limits, pulse, job.extras)
+        else:
+            _extract(order, pulse)
     except OutputError as error:
         return error.args[0]
     except Exception as error:  # recorded under its own name, so that one source never stops the run

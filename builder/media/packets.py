@@ -6,6 +6,7 @@ A demuxer cannot be trusted to seek, and that of an MP4 holds some 15 MB of inde
 import os
 import struct
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
@@ -13,7 +14,7 @@ from typing import Any
 
 import av
 
-from reelset.builder.extract.outcome import OutputError
+from reelset.builder.extract.outcome import OutputError, writing
 
 _ENTRY = struct.Struct("qqqqi???")  # place, stamp, time, duration, size, and whether key, corrupt, spooled
 _ENTRIES_AT_ONCE = 512
@@ -89,22 +90,19 @@ class Packets:
 
     def close(self) -> None:
         for file in (self._entries, self._spool):
-            try:
+            with suppress(OSError):  # it could not write what nobody will read
                 file.close()
-            except OSError:  # it could not write what nobody will read
-                continue
 
 
 def _append(file: Any, data: Any) -> None:
+    """`writing`, without a context manager for each packet."""
     try:
         file.write(data)
     except OSError as error:
         raise OutputError(error) from error
 
 
+@writing()
 def _read_back(file: Any, place: int, size: int) -> bytes:
-    try:
-        file.seek(place)  # which first writes what is buffered
-        return file.read(size)
-    except OSError as error:
-        raise OutputError(error) from error
+    file.seek(place)  # which first writes what is buffered
+    return file.read(size)

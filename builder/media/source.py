@@ -20,7 +20,7 @@ class Source:
         self, path: str, limits: Limits, pulse: Callable[[], None], threads: int = 1, scratch: Path | None = None
     ) -> None:
         self.max_pixels, self.threads = limits.max_pixels, threads
-        self.path, self._pulse = path, pulse
+        self._pulse = pulse
         container, said = open_input(path, limits.max_pixels)
         with container, ExitStack() as stack:
             for stream in container.streams.video:

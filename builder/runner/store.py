@@ -17,7 +17,7 @@ from typing import IO, Any, NamedTuple
 
 from xxhash import xxh3_128_hexdigest
 
-from reelset.builder.extras import require
+from reelset.builder.extras import require_for
 from reelset.loaders.errors import ReelsetError
 
 _INLINE_BYTES = 32_000  # smaller files travel inside a claim
@@ -40,8 +40,7 @@ class StorePath:
         """Connect, and fail clearly now rather than in the middle of a stage."""
         import fsspec
 
-        if url.startswith("s3"):
-            require("s3")
+        require_for(url)
         try:
             store, key = fsspec.url_to_fs(url, use_listings_cache=False, skip_instance_cache=True)
             store.info(key.lstrip("/").partition("/")[0])  # the bucket

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, Any
 
-from reelset.builder.extras import require
+from reelset.builder.extras import require_for
 from reelset.builder.sources.urls import is_web, public_url, scrubbed
 from reelset.loaders.errors import ReelsetError
 
@@ -22,8 +22,7 @@ def filesystem(location: str) -> tuple[Any, str]:
     """The fsspec file system of a location, and the path within it."""
     import fsspec
 
-    if location.startswith(("s3://", "s3a://")):
-        require("s3")
+    require_for(location)
     try:
         return fsspec.url_to_fs(location)
     except (ImportError, ValueError) as error:
