@@ -13,12 +13,17 @@ from reelset.builder.runner.launch import cores
 from reelset.loaders.columns import Row
 
 BATCHES_PER_TASK = {"cpu": 2, "cuda": 8}
+TOO_LARGE = "out of memory, even in a batch of one"
+
+
+class _Batch(NamedTuple):
+    decoded: dict[str, Any]  # by row id
+    inputs: Any  # None where the batch has to be split
 
 
 class _Prepared(NamedTuple):
     failed: Answers
-    decoded: dict[str, Any]  # by row id
-    inputs: Any  # None where the batch has to be split
+    batches: list[_Batch]  # several, once the GPU's memory has run out
 
 
 class LocalModel(ABC):
@@ -55,15 +60,22 @@ class LocalModel(ABC):
                 decoded[row["id"]] = self.decode(row)
             except RowError as error:
                 failed[row["id"]] = error
+        items, size = list(decoded.items()), self._fits
+        return _Prepared(failed, [self._batch(dict(items[at : at + size])) for at in range(0, len(items), size)])
+
+    def _batch(self, decoded: dict[str, Any]) -> _Batch:
         try:
-            return _Prepared(
-                failed, decoded, self.collate([*decoded.values()]) if 0 < len(decoded) <= self._fits else None
-            )
+            return _Batch(decoded, self.collate([*decoded.values()]))
         except (ValueError, RuntimeError):  # `answer` finds the row that is to blame
-            return _Prepared(failed, decoded, None)
+            return _Batch(decoded, None)
 
     def answer(self, prepared: _Prepared) -> Answers:
-        return prepared.failed | (self._attempt(prepared.decoded, prepared.inputs) if prepared.decoded else {})
+        answers, fits = dict(prepared.failed), self._fits
+        for batch in prepared.batches:
+            answers |= self._attempt(*batch)
+        if any(str(answer) == TOO_LARGE for answer in answers.values()):  # that row was to blame, not the batch's size
+            self._fits = fits
+        return answers
 
     def _attempt(self, decoded: dict[str, Any], inputs: Any = None) -> Answers:
         ids = list(decoded)
@@ -74,7 +86,7 @@ class LocalModel(ABC):
             except torch.AcceleratorError:  # the device is lost, and every later row would fail too
                 raise
             except torch.OutOfMemoryError:
-                cause = "out of memory, even in a batch of one"
+                cause = TOO_LARGE
                 if len(ids) > 1:
                     self._fits = (len(ids) + 1) // 2
             except (ValueError, IndexError, RuntimeError) as error:

@@ -123,6 +123,21 @@ def test_batches_shrink_after_running_out_of_memory(tiny, calls, tmp_path):
     assert [len(call["input_ids"]) for call in seen] == [8, 4, *[2] * 8]
 
 
+def test_a_row_that_is_too_large_does_not_shrink_later_batches(tiny, calls, tmp_path):
+    def small_gpu(arguments):
+        if len(arguments["input_ids"][0]) > 200:
+            raise torch.OutOfMemoryError
+
+    seen = calls(transformers.Qwen3VLForConditionalGeneration, small_gpu)
+    Image.new("RGB", (640, 640)).save(large := tmp_path / "large.jpg")
+    shard = [_noise(0, 0, large.read_bytes()) | {"width": 1}, *(_noise(0, number) for number in range(1, 16))]
+    (folder := tmp_path / "set").mkdir()
+    write_dataset(folder, "parquet", [("frame", "train", shard)])
+    (summary,) = caption(folder, model=str(tiny("qwen3_vl")), settings=[*RAW, "caption.batch_size=8"]).columns
+    assert (summary.filled, summary.failures) == (15, {"out of memory, even in a batch of one": 1})
+    assert len(seen[-1]["input_ids"]) == 8
+
+
 def test_a_bad_row_fails_alone(tiny, tmp_path):
     expected, _ = frames(tmp_path, "a", tiny("qwen3_vl"))
     Image.new("RGB", (1000, 2)).save(sliver := tmp_path / "sliver.jpg")  # Qwen's processor refuses this shape
