@@ -7,6 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
+from reelset.builder.captions.profiles import SMALLEST_GPU_GIB, gpu_gib, has_gpu_driver
 from reelset.builder.extras import EXTRAS, is_installed, remedy
 from reelset.builder.runner.launch import cores
 
@@ -17,6 +18,10 @@ GET_FFMPEG = (
 _GET_CODECS = (
     "Install PyAV's wheel, which has every codec (`pip install --force-reinstall --only-binary av av`), and "
     "opencv-python-headless rather than opencv-python."
+)
+_GET_GPU = (
+    "Install a build of PyTorch that suits the card and its driver (https://pytorch.org/get-started), and check "
+    "CUDA_VISIBLE_DEVICES. With that set to nothing, models run on the CPU."
 )
 
 
@@ -38,6 +43,8 @@ def doctor() -> list[Finding]:
             pool.submit(_try, "captioning", try_torch, "Install reelset again in a new virtual environment."),
             pool.submit(_try, "loading sound and video", try_torchcodec, GET_FFMPEG),
         ]
+        if has_gpu_driver():
+            tries.append(pool.submit(_try, "the GPU", try_gpu, _GET_GPU, optional=True))
         return [machine, *(each.result() for each in tries), *map(_extra, EXTRAS)]
 
 
@@ -46,14 +53,14 @@ def _extra(name: str) -> Finding:
     return Finding(f"the {name} extra", ok, ", ".join(EXTRAS[name].values()), None if ok else remedy(name), True)
 
 
-def _try(subject: str, probe: Callable[[], str], cure: str) -> Finding:
+def _try(subject: str, probe: Callable[[], str], cure: str, optional: bool = False) -> Finding:
     code = f"from {__name__} import {probe.__name__} as probe; print(probe())"
     result = subprocess.run([sys.executable, "-P", "-c", code], capture_output=True, text=True)
     if result.returncode == 0:
-        return Finding(subject, True, result.stdout.strip())
+        return Finding(subject, True, result.stdout.strip(), None, optional)
     errors = [line for line in result.stderr.splitlines() if "Error" in line and not line.startswith(" ")]
     detail = errors[-1] if errors else f"it ended with status {result.returncode}"
-    return Finding(subject, False, detail[:200], cure)
+    return Finding(subject, False, detail[:200], cure, optional)
 
 
 def try_codecs() -> str:
@@ -72,6 +79,16 @@ def try_torch() -> str:
 
     device = torch.cuda.get_device_name() if torch.cuda.is_available() else "the CPU, with small models"
     return f"transformers {transformers.__version__} and torchvision {torchvision.__version__} on {device}"
+
+
+def try_gpu() -> str:
+    """torch lists a card even if it has no kernels for it, so this runs one."""
+    import torch
+
+    square = torch.ones(8, 8, device="cuda")
+    (square @ square).sum().item()
+    profile = "gpu" if gpu_gib() >= SMALLEST_GPU_GIB else "cpu"
+    return f"{gpu_gib():.0f} GiB, so captions take the {profile} profile by default"
 
 
 def try_torchcodec() -> str:

@@ -18,7 +18,7 @@ from reelset.builder.arguments import as_list
 from reelset.builder.captions.choosing import choose
 from reelset.builder.captions.columns import TEXT, Column
 from reelset.builder.captions.jobs import Jobs
-from reelset.builder.captions.loading import device
+from reelset.builder.captions.loading import device, within_memory
 from reelset.builder.captions.model import Job, RowError
 from reelset.builder.captions.settings import Captioner, CaptionSettings
 from reelset.builder.progress import Progress, silent
@@ -47,6 +47,7 @@ class Comparison(BaseModel):
     captioners: list[Contestant]
 
 
+@within_memory()
 def compare_captioners(
     dataset: str | Path,
     captioners: Sequence[str],

@@ -11,7 +11,7 @@ from reelset.analysis.evaluation.encoder import KINDS, Encoder, batched, load_en
 from reelset.analysis.evaluation.external import decode, load_split, media_column, undecoded
 from reelset.analysis.evaluation.spelling import parse
 from reelset.analysis.reading import ahead, chosen_configs, sample_column
-from reelset.builder.captions.loading import device
+from reelset.builder.captions.loading import device, within_memory
 from reelset.builder.progress import Progress, silent
 from reelset.loaders.errors import ReelsetError
 from reelset.loaders.location import locate
@@ -29,6 +29,7 @@ class Frechet(BaseModel):
     model: str
 
 
+@within_memory()
 def frechet(
     first: str | Path,
     second: str | Path,

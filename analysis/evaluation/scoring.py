@@ -11,10 +11,12 @@ from reelset.analysis.evaluation.encoder import Kind, load_encoder
 from reelset.analysis.evaluation.retrieval import Scores
 from reelset.analysis.evaluation.testset import TestSet
 from reelset.builder.arguments import as_list
+from reelset.builder.captions.loading import within_memory
 from reelset.builder.progress import Progress, silent
 from reelset.loaders.location import locate
 
 
+@within_memory()
 def score(
     model: str | Path, test_sets: Sequence[str], *, trained_on: str | Path | None = None, progress: Progress = silent
 ) -> dict[str, Scores]:

@@ -23,6 +23,7 @@ from reelset.analysis.training.settings import TINY, Training, training
 from reelset.analysis.training.starting import starting_encoder, write_tiny
 from reelset.analysis.training.wise import blend_best, weights_of
 from reelset.builder.arguments import as_list
+from reelset.builder.captions.loading import within_memory
 from reelset.builder.progress import Progress, silent
 from reelset.builder.recipe import differences
 from reelset.builder.runner.files import names, remove, replacing, sync
@@ -36,6 +37,7 @@ HELD_OUT = "held-out videos"
 TOKENIZER_ROWS = 200_000
 
 
+@within_memory()
 def train(
     dataset: str | Path,
     output: str | Path,

@@ -38,6 +38,12 @@ def device() -> Any:
     return torch.device("cpu")
 
 
+def auto_dtype() -> Any:
+    if device().type == "cuda":
+        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+    return torch.bfloat16 if cpu.has_bfloat16() else torch.float32
+
+
 @contextmanager
 def quiet() -> Iterator[None]:
     """transformers repeats advice about `generate` for every batch, and none of it is for our users."""
@@ -50,6 +56,20 @@ def quiet() -> Iterator[None]:
         transformers.logging.set_verbosity(level)
         if bars:
             transformers.logging.enable_progress_bar()
+
+
+@contextmanager
+def within_memory(name: str = "The model") -> Iterator[None]:
+    """Turns a full GPU into a message. Outside torch's allocator, as when CUDA starts, that is an AcceleratorError."""
+    try:
+        yield
+    except (torch.OutOfMemoryError, torch.AcceleratorError) as error:
+        if isinstance(error, torch.AcceleratorError) and "out of memory" not in str(error):
+            raise
+        raise ReelsetError(
+            f"{name} does not fit in the GPU's free memory. Choose a smaller model, or see with `nvidia-smi` what "
+            "else uses the GPU."
+        ) from None
 
 
 @quiet()
@@ -107,24 +127,17 @@ def _load(spec: Spec, precision: Precision) -> Loaded:
     auto, processor = inspect(spec)
     where = device()
     torch.set_num_threads(cores())
-    if where.type == "cuda":
-        torch.cuda.set_device(where)
-    if precision != "auto":
-        dtype = getattr(torch, precision)
-    elif where.type == "cuda":
-        dtype = torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
-    else:
-        dtype = torch.bfloat16 if cpu.has_bfloat16() else torch.float32
     try:
-        model, report = auto.from_pretrained(
-            fetch(spec.model),
-            dtype=dtype,
-            device_map=where,
-            trust_remote_code=spec.trust_remote_code,
-            output_loading_info=True,
-        )
-    except torch.OutOfMemoryError:
-        raise ReelsetError(f"{spec.model} does not fit in the GPU's free memory. Choose a smaller model.") from None
+        with within_memory(spec.model):
+            if where.type == "cuda":
+                torch.cuda.set_device(where)
+            model, report = auto.from_pretrained(
+                fetch(spec.model),
+                dtype=auto_dtype() if precision == "auto" else getattr(torch, precision),
+                device_map=where,
+                trust_remote_code=spec.trust_remote_code,
+                output_loading_info=True,
+            )
     except (*_LOAD_ERRORS, RuntimeError, SafetensorError) as error:
         raise _unloadable(spec, error) from None
     if missing := sorted(report["missing_keys"]):  # transformers fills them with random numbers

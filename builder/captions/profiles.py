@@ -70,10 +70,14 @@ def _gpu(gib: float) -> Table:
     }
 
 
+def has_gpu_driver() -> bool:
+    return any(Path(node).exists() for node in ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg"))
+
+
 @cache
 def gpu_gib() -> float:
     """The memory of this machine's smallest GPU, so that all ranks choose alike. Without a driver, torch stays out."""
-    if not any(Path(node).exists() for node in ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")):
+    if not has_gpu_driver():
         return 0
     import torch
 
