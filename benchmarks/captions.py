@@ -1,9 +1,13 @@
 """The caption stage against a plain transformers loop, and against a server with 200 ms of latency.
 
     python benchmarks/captions.py [--dataset DIR] [--scale 10] [--only stills clips sounds server] [--defaults] [--show]
+        [--model NAME] [--tokens 30] [--loop-rows 16]
 
-The loop gets the same model, rows, prompt, image size and frames, one row at a time in float32. Both sides decode their
-media and neither counts loading the model. --defaults also times the loop with the library's own settings (tiled
+It takes this machine's default profile. The loop gets the same model, rows, prompt, image size and frames, one row at a
+time: in float32 on a CPU, and in the stage's 16 bits on a GPU. Both sides decode their media and neither counts loading
+the model. --tokens makes every reply that long and leaves quality unjudged, so random weights will do.
+
+--defaults also times the loop with the library's own settings (tiled
 stills, a frame a second) on one typical row: the still of median shape, or the clip or sound nearest the mean length.
 Without --dataset, the rows are scikit-image's photographs, pans over them, and chords.
 """
@@ -22,8 +26,9 @@ import transformers
 
 from reelset.builder import caption
 from reelset.builder.captions import media
+from reelset.builder.captions.loading import auto_dtype, device
 from reelset.builder.captions.profiles import starting_point
-from reelset.builder.captions.weights import fetch
+from reelset.builder.captions.weights import fetch, model_type
 from reelset.builder.captions.whisper import LABEL_TOKENS
 from reelset.loaders.formats import shard_format
 from reelset.loaders.manifest import Manifest
@@ -52,10 +57,15 @@ def prepared(folder, source, config, task, count):
     return list(shard_format("parquet").read(folder / Manifest.read(folder).shards[0].path))
 
 
-def vision_loop(spec, defaults, work):
-    model = transformers.AutoModelForImageTextToText.from_pretrained(fetch(spec.model), dtype=torch.float32)
-    processor = transformers.AutoProcessor.from_pretrained(fetch(spec.model))
-    if not defaults:
+def loaded(auto, spec):
+    dtype = torch.float32 if device().type == "cpu" else auto_dtype()
+    model = auto.from_pretrained(fetch(spec.model), dtype=dtype, device_map=device())
+    return model, transformers.AutoProcessor.from_pretrained(fetch(spec.model))
+
+
+def chat_loop(spec, defaults, work):
+    model, processor = loaded(transformers.AutoModelForMultimodalLM, spec)
+    if not defaults and model.config.model_type == "smolvlm":
         processor.image_processor.do_image_splitting = False
         processor.image_processor.size = processor.video_processor.size = {"longest_edge": 512}
 
@@ -63,6 +73,8 @@ def vision_loop(spec, defaults, work):
         options = {}
         if spec.task == "image":
             medium = media.still(row["image"]["bytes"], None if defaults else spec.image_size)
+        elif spec.task == "audio":
+            medium = media.sound(row["audio"]["bytes"])
         elif defaults:  # the processor decodes and samples the file
             (path := work / "clip.mp4").write_bytes(row["video"]["bytes"])
             medium, options = str(path), {"do_sample_frames": True}
@@ -83,29 +95,31 @@ def vision_loop(spec, defaults, work):
             return_dict=True,
             return_tensors="pt",
             processor_kwargs=options,
-        )
-        tokens = model.generate(**inputs, do_sample=False, max_new_tokens=spec.max_tokens)
+        ).to(model.device, model.dtype)
+        lengths = {"min_new_tokens": spec.min_tokens, "max_new_tokens": spec.max_tokens}
+        tokens = model.generate(**inputs, do_sample=False, **lengths)
         return processor.decode(tokens[0, inputs["input_ids"].shape[1] :], skip_special_tokens=True).strip()
 
     return describe
 
 
-def sound_loop(spec, defaults):
-    model = transformers.WhisperForConditionalGeneration.from_pretrained(fetch(spec.model))
-    processor = transformers.AutoProcessor.from_pretrained(fetch(spec.model))
+def whisper_loop(spec, defaults):
+    model, processor = loaded(transformers.WhisperForConditionalGeneration, spec)
     model.generation_config.suppress_tokens = []
     options = {} if defaults else {"language": "en", "max_new_tokens": LABEL_TOKENS}
 
     def describe(row):
         inputs = processor(media.sound(row["audio"]["bytes"]), sampling_rate=media.SAMPLE_RATE, return_tensors="pt")
-        return processor.decode(model.generate(**inputs, **options)[0], skip_special_tokens=True).strip()
+        tokens = model.generate(**inputs.to(model.device, model.dtype), **options)
+        return processor.decode(tokens[0], skip_special_tokens=True).strip()
 
     return describe
 
 
 def looped(spec, rows, work, defaults=False):
     """The loop's captions, and its seconds a row."""
-    describe = sound_loop(spec, defaults) if spec.task == "audio" else vision_loop(spec, defaults, work)
+    is_whisper = model_type(spec.model) == "whisper"
+    describe = whisper_loop(spec, defaults) if is_whisper else chat_loop(spec, defaults, work)
     began = time.perf_counter()
     with torch.inference_mode():
         return [describe(row) for row in rows], (time.perf_counter() - began) / len(rows)
@@ -143,17 +157,24 @@ def siglip_scores(rows, *sets_of_captions):
 
 def compare(kind, work, args):
     config, task, count = KINDS[kind]
-    spec, rows = starting_point("cpu", task), prepared(work / kind, args.dataset, config, task, int(count * args.scale))
-    summary = caption(work / kind, settings=["caption.profile=cpu"])
-    ours, seconds = [column(work / kind, config)[row["id"]] or "" for row in rows], summary.seconds / len(rows)
+    rows = prepared(work / kind, args.dataset, config, task, int(count * args.scale))
+    wishes = {"model": args.model} if args.model else {}
+    if args.tokens:
+        wishes |= {"min_tokens": args.tokens, "max_tokens": args.tokens, "clean": False}
+    spec = starting_point("default", task).changed(**wishes)
+    summary = caption(work / kind, settings={f"caption.{config}.{key}": value for key, value in wishes.items()})
+    print(f"{kind}, {summary.columns[0].filled} of {len(rows)} rows by {spec.model} on {device()}")
+    seconds, texts = summary.seconds / len(rows), column(work / kind, config)
+    rows = rows[: args.loop_rows]
+    ours = [texts[row["id"]] or "" for row in rows]
     plain, plain_seconds = looped(spec, rows, work)
-    print(f"{kind}, {len(rows)} rows: {seconds:.2f} s a row, the loop {plain_seconds:.2f} s")
+    print(f"  {seconds:.3g} s a row, the loop {plain_seconds:.3g} s")
     print(f"  {plain_seconds / seconds:.2f}x the loop (target 2x)")
     print(f"  model busy {summary.model_seconds / summary.seconds:.0%} (target 90%)")
     if args.defaults:
         slow = looped(spec, [typical(rows)], work, defaults=True)[1]
         print(f"  {slow / seconds:.1f}x the loop with library defaults, which takes {slow:.1f} s")
-    if task != "audio":
+    if task != "audio" and not args.tokens:
         mine, theirs = siglip_scores(rows, ours, plain)
         error = (mine - theirs).std(ddof=1) / len(rows) ** 0.5
         print(
@@ -189,6 +210,9 @@ def main():
     parser.add_argument("--scale", type=float, default=1)
     parser.add_argument("--only", nargs="+", choices=["server", *KINDS], default=["server", *KINDS])
     parser.add_argument("--defaults", action="store_true")
+    parser.add_argument("--model", help="in place of the profile's")
+    parser.add_argument("--tokens", type=int, help="the length of every reply of a chat model")
+    parser.add_argument("--loop-rows", type=int, help="time the loop on only so many rows")
     parser.add_argument("--show", action="store_true", help="print both sides' captions")
     args = parser.parse_args()
     transformers.logging.set_verbosity_error()
