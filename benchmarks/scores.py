@@ -1,6 +1,7 @@
 """Whether a model score tells true rows from shuffled ones: python benchmarks/scores.py DIR [SCORE] [--model NAME]
 
-DIR is a captioned dataset. Each sampled row is scored with its own text, and with every other text of the other videos.
+Each sampled row of the dataset DIR is scored as it is, and with the text (for `sound-picture`, the picture) of every
+row of the other videos.
 The interval comes from drawing videos again, as the rows of one video are alike.
 """
 
@@ -30,7 +31,7 @@ manifest, shelf = Manifest.read(options.dataset), {}  # type: ignore[var-annotat
 score = Score(options.score, options.model or MODELS[options.score], "benchmarked")
 draw = np.random.default_rng(0)
 for config in SUITED[score.kind]:
-    text, shards = str(score.text(config)), manifest.shards_of(config)[:1]
+    text, shards = score.text(config) or "id", manifest.shards_of(config)[:1]
     rows = [row for shard in shards for row in shard_format(manifest.format).read(options.dataset / shard.path)]
     rows = [row for row in rows if row.get(text)][: options.rows]  # a shard's rows are in random order
     if len({row["video_id"] for row in rows}) < 2:

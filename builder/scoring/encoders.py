@@ -9,7 +9,7 @@ import torch
 import transformers
 from safetensors import SafetensorError
 
-from reelset.builder.captions.loading import device, quiet
+from reelset.builder.captions.loading import device, quiet, within_memory
 from reelset.builder.captions.weights import fetch
 from reelset.builder.runner.launch import cores
 from reelset.loaders.errors import ReelsetError, nearest
@@ -40,12 +40,14 @@ def load(name: str, auto: Any, processor: Any) -> tuple[Any, Any]:
     return loaded
 
 
+@within_memory()
 def _ready(name: str, auto: Any, processor: Any) -> tuple[Any, Any]:
     torch.set_num_threads(cores())
     model, processor = load(name, auto, processor)
     return model.to(device()), processor
 
 
+@within_memory()
 @torch.inference_mode()
 def _run(model: Any, method: Any, inputs: Any, output: str = "pooler_output") -> np.ndarray:
     return getattr(method(**inputs.to(model.device)), output).flatten(1).cpu().numpy()
@@ -73,6 +75,11 @@ class DualEncoder(torch.nn.Module):
     def window(self) -> int:
         """The most samples that the model hears at once. It would crop a longer sound at random."""
         return int(self.processor.feature_extractor.nb_max_samples)
+
+    @property
+    def scale(self) -> float:
+        """What the model has learnt to multiply cosines by, to make logits of them."""
+        return float((self.model.logit_scale_a if self.hears else self.model.logit_scale).detach().exp())
 
     def media_inputs(self, items: Sequence[Any]) -> Mapping[str, torch.Tensor]:
         """Of images, or of mono samples at `sample_rate`."""

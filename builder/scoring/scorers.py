@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from torch.nn.functional import normalize
 from reelset.builder.captions import media
 from reelset.builder.captions.model import Answers, RowError
 from reelset.builder.scoring.encoders import Classifier, DualEncoder
+from reelset.builder.scoring.events import EVENTS
 from reelset.loaders.columns import Row
 
 FRAMES = 4  # of a clip
@@ -51,9 +53,7 @@ class _Scorer:
         }
 
     def _pieces(self, row: Row) -> list[Any]:
-        if "image" in row:
-            return [media.still(row["image"]["bytes"], _SIDE)]
-        return media.clip(row["video"]["bytes"], FRAMES, _SIDE).frames
+        return _frames(row)
 
     def _inputs(self, pieces: list[Any]) -> Any:
         raise NotImplementedError
@@ -62,33 +62,56 @@ class _Scorer:
         raise NotImplementedError
 
 
-class Agreement(_Scorer):
-    """The cosine between a row's text and the mean of its pieces."""
+class _Cosine(_Scorer):
+    def _scores(self, batch: _Batch) -> Sequence[float]:
+        return torch.linalg.vecdot(*self.vectors(batch)).tolist()
+
+    def vectors(self, batch: _Batch) -> tuple[torch.Tensor, torch.Tensor]:
+        """The two unit vectors of each row that are compared."""
+        raise NotImplementedError
+
+
+class Agreement(_Cosine):
+    """Of a row's text and the mean of its pieces."""
 
     def __init__(self, column: str, encoder: DualEncoder, text: str) -> None:
         super().__init__(column)
         self._encoder, self._text = encoder, text
 
     def _pieces(self, row: Row) -> list[Any]:
-        if not self._encoder.hears:
-            return super()._pieces(row)
-        rate, longest = self._encoder.sample_rate, self._encoder.window
-        if not len(samples := media.sound((row.get("audio") or row["video"])["bytes"], rate)):
-            raise RowError("no sound")
-        return np.array_split(samples, -(-len(samples) // longest))
+        return _windows(row, self._encoder) if self._encoder.hears else _frames(row)
 
     def _inputs(self, pieces: list[Any]) -> Any:
         return self._encoder.media_inputs(pieces)
 
-    def _scores(self, batch: _Batch) -> Sequence[float]:
-        return torch.linalg.vecdot(*self.vectors(batch)).tolist()
-
-    @torch.inference_mode()
     def vectors(self, batch: _Batch) -> tuple[torch.Tensor, torch.Tensor]:
-        """Each row's unit vectors of its media and of its text."""
-        encoder = self._encoder
-        means = torch.stack([own.mean(0) for own in normalize(encoder.media(batch.inputs)).split(batch.counts)])
-        return normalize(means), normalize(encoder.text(encoder.text_inputs([row[self._text] for row in batch.rows])))
+        texts = [row[self._text] for row in batch.rows]
+        return _media_vectors(self._encoder, batch.inputs, batch.counts), _text_vectors(self._encoder, texts)
+
+
+class Belonging(_Cosine):
+    """Of how likely each event is by the sound, and by the picture. With square roots, both are unit vectors."""
+
+    def __init__(self, column: str, ear: DualEncoder, eye: DualEncoder) -> None:
+        super().__init__(column)
+        self._encoders = ear, eye
+        self._events = _text_vectors(ear, [f"The sound of {event}." for event in EVENTS]), _text_vectors(eye, EVENTS)
+
+    def _pieces(self, row: Row) -> list[Any]:
+        return [(_windows(row, self._encoders[0]), _frames(row))]
+
+    def _inputs(self, pieces: list[Any]) -> Any:
+        return [
+            (encoder.media_inputs(list(chain(*rows))), list(map(len, rows)))
+            for encoder, rows in zip(self._encoders, zip(*pieces, strict=True), strict=True)
+        ]
+
+    def vectors(self, batch: _Batch) -> tuple[torch.Tensor, torch.Tensor]:
+        heard, seen = (
+            (encoder.scale * _media_vectors(encoder, *inputs) @ events.T).softmax(1).sqrt()
+            for encoder, inputs, events in zip(self._encoders, batch.inputs, self._events, strict=True)
+        )
+        return heard, seen
 
 
 class Classification(_Scorer):
@@ -104,3 +127,25 @@ class Classification(_Scorer):
     def _scores(self, batch: _Batch) -> Sequence[float]:
         scores = np.split(self._classifier.scores(batch.inputs), np.cumsum(batch.counts)[:-1])
         return [own.mean() if self._classifier.regresses else own.max() for own in scores]
+
+
+def _frames(row: Row) -> list[Any]:
+    if "image" in row:
+        return [media.still(row["image"]["bytes"], _SIDE)]
+    return media.clip(row["video"]["bytes"], FRAMES, _SIDE).frames
+
+
+def _windows(row: Row, encoder: DualEncoder) -> list[Any]:
+    if not len(samples := media.sound((row.get("audio") or row["video"])["bytes"], encoder.sample_rate)):
+        raise RowError("no sound")
+    return np.array_split(samples, -(-len(samples) // encoder.window))
+
+
+@torch.inference_mode()
+def _media_vectors(encoder: DualEncoder, inputs: Any, counts: list[int]) -> torch.Tensor:
+    return normalize(torch.stack([own.mean(0) for own in normalize(encoder.media(inputs)).split(counts)]))
+
+
+@torch.inference_mode()
+def _text_vectors(encoder: DualEncoder, texts: list[str]) -> torch.Tensor:
+    return normalize(encoder.text(encoder.text_inputs(texts)))

@@ -13,14 +13,15 @@ from reelset.builder.captions.model import Job, Model, RowError
 from reelset.builder.captions.settings import is_path, public_name
 from reelset.builder.captions.spec import Spec
 from reelset.builder.scoring.encoders import Classifier, dual_encoder
-from reelset.builder.scoring.scorers import Agreement, Classification
+from reelset.builder.scoring.scorers import Agreement, Belonging, Classification
 from reelset.loaders.columns import COLUMNS, Config, Row
 from reelset.loaders.errors import ReelsetError
 from reelset.loaders.manifest import Annotator, Manifest
 
 PICTURE_TEXT, SOUND_TEXT, SOUND_PICTURE, CLASSIFIER = "picture-text", "sound-text", "sound-picture", "classifier"
-_CLAP = "laion/clap-htsat-fused"
-MODELS = {PICTURE_TEXT: "google/siglip-base-patch16-224", SOUND_TEXT: _CLAP, SOUND_PICTURE: _CLAP, CLASSIFIER: ""}
+_CLAP, _SIGLIP, _AND = "laion/clap-htsat-fused", "google/siglip-base-patch16-224", " + "
+MODELS = {PICTURE_TEXT: _SIGLIP, SOUND_TEXT: _CLAP, SOUND_PICTURE: _CLAP + _AND + _SIGLIP, CLASSIFIER: ""}
+_MEDIA = {PICTURE_TEXT: ["image"], SOUND_TEXT: ["audio"], SOUND_PICTURE: ["audio", "image"], CLASSIFIER: ["image"]}
 _SEEN: tuple[Config, ...] = ("audio-image-text", "video", "frame")
 SUITED: dict[str, tuple[Config, ...]] = {
     PICTURE_TEXT: _SEEN,
@@ -38,32 +39,37 @@ class Score:
     labels: tuple[str, ...] = ()
 
     def text(self, config: Config) -> str | None:
-        """The column that the media are compared with. The sound and the picture meet in a text about one of them."""
-        if self.kind == CLASSIFIER:
+        """The column that the media are compared with."""
+        if self.kind in (CLASSIFIER, SOUND_PICTURE):
             return None
-        of_sound = self.kind == SOUND_TEXT or (self.kind == SOUND_PICTURE and not self.hears)
-        return "sound_text" if of_sound and config != "audio" else "text"
+        return "sound_text" if self.kind == SOUND_TEXT and config != "audio" else "text"
 
     @cached_property
-    def hears(self) -> bool:
-        hears = weights.model_type(self.model) == "clap"
-        if self.kind != SOUND_PICTURE and hears != (self.kind == SOUND_TEXT):
+    def models(self) -> list[str]:
+        """`sound-picture` has one that hears and one that sees. Either may be left to its default."""
+        if self.kind == SOUND_PICTURE:
+            names = [name.strip() for name in self.model.split(_AND)]
+            if len(named := {_hears(name): name for name in names}) < len(names):
+                raise ReelsetError(f"{SOUND_PICTURE} takes one CLAP model and one CLIP or SigLIP, not {self.model}.")
+            return [named.get(True, _CLAP), named.get(False, _SIGLIP)]
+        if self.kind != CLASSIFIER and (hears := _hears(self.model)) != (self.kind == SOUND_TEXT):
             raise ReelsetError(
                 f"{self.model} is {'' if hears else 'not '}a CLAP model, so it cannot score {self.kind}."
             )
-        return hears
+        return [self.model]
 
     def job(self, manifest: Manifest, config: Config, shelf: dict["Score", Any]) -> Job:
-        """`shelf` holds the loaded model from one job to the next."""
+        """`shelf` holds the loaded models from one job to the next."""
         self._check_column(manifest, config)
-        text, media = self.text(config), "video" if config == "video" else "audio" if self.hears else "image"
+        text = self.text(config)
         settings: dict[str, Any] = {"score": self.kind, "labels": list(self.labels)}
         if text:  # new captions make it another score
             writers = {shard.filled[text].by for shard in manifest.shards_of(config) if text in shard.filled}
             settings[text] = sorted(writers)
-        if is_path(self.model):
-            settings["weights"] = weights.fingerprint(self.model)
-        license = weights.license_of(Spec(task="image", profile="default", model=self.model))
+        if local := [weights.fingerprint(model) for model in self.models if is_path(model)]:
+            settings["weights"] = _AND.join(local)
+        licenses = [weights.license_of(Spec(task="image", profile="default", model=model)) for model in self.models]
+        license = ", ".join(dict.fromkeys(each or "unknown" for each in licenses)) if any(licenses) else None
 
         def shortcut(row: Row) -> RowError | None:
             return RowError(f"no `{text}`") if text and not row.get(text) else None
@@ -73,11 +79,19 @@ class Score:
             with quiet():
                 if self not in shelf:
                     shelf.clear()
-                    shelf[self] = dual_encoder(self.model) if text else Classifier(self.model, self.labels)
-                yield Agreement(self.column, shelf[self], text) if text else Classification(self.column, shelf[self])
+                    shelf[self] = self._loaded()
+                yield Agreement(self.column, shelf[self], text) if text else shelf[self]
 
-        annotator = Annotator(model=public_name(self.model), license=license, settings=settings)
-        return Job(config, {self.column: "float64"}, [media, *filter(None, [text])], annotator, opened, shortcut)
+        annotator = Annotator(model=_AND.join(map(public_name, self.models)), license=license, settings=settings)
+        reads = [*(["video"] if config == "video" else _MEDIA[self.kind]), *filter(None, [text])]
+        return Job(config, {self.column: "float64"}, reads, annotator, opened, shortcut)
+
+    def _loaded(self) -> Any:
+        if self.kind == CLASSIFIER:
+            return Classification(self.column, Classifier(self.model, self.labels))
+        if self.kind == SOUND_PICTURE:
+            return Belonging(self.column, *map(dual_encoder, self.models))
+        return dual_encoder(self.model)
 
     def _check_column(self, manifest: Manifest, config: Config) -> None:
         if not re.fullmatch(r"[a-z][a-z0-9_]{0,63}", self.column):
@@ -86,6 +100,10 @@ class Score:
         is_taken = any(self.column in each for each in (*COLUMNS.values(), manifest.configs[config].columns))
         if self.column.startswith("meta_") or (is_taken and not is_ours):
             raise ReelsetError(f"The column name {self.column!r} is taken. Choose another with --column.")
+
+
+def _hears(model: str) -> bool:
+    return weights.model_type(model) == "clap"
 
 
 def scores_in(manifest: Manifest, config: Config) -> list[Score]:

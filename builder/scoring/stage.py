@@ -6,6 +6,7 @@ from typing import Any
 
 from reelset.builder.arguments import as_list
 from reelset.builder.captions.annotating import annotate, filled
+from reelset.builder.captions.loading import within_memory
 from reelset.builder.captions.summary import ColumnSummary
 from reelset.builder.folder import Folder
 from reelset.builder.pack.checks import chosen_configs
@@ -17,6 +18,7 @@ from reelset.loaders.errors import ReelsetError, nearest
 from reelset.loaders.manifest import Manifest
 
 
+@within_memory()
 def score(
     folder: str | Path,
     scores: str | Sequence[str] = (),

@@ -18,7 +18,7 @@ def score(folder: str, scores: tuple[str, ...], **choices: Any) -> None:
     \b
     picture-text   how well the text fits the picture (SigLIP or CLIP)
     sound-text     how well the text fits the sound (CLAP)
-    sound-picture  whether the sound belongs to the picture
+    sound-picture  whether the sound belongs to the picture (CLAP + SigLIP or CLIP)
     classifier     any image classifier, for unsafe content or aesthetics
 
     With no SCORE it completes the scores that the dataset has, or adds picture-text.

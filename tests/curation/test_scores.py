@@ -2,10 +2,13 @@
 
 import io
 import shutil
+import subprocess
+from itertools import product
 
 import cv2
 import numpy as np
 import pytest
+import scipy.signal
 import skimage.data
 import tokenizers
 import torch
@@ -19,6 +22,7 @@ from reelset.builder.folder import Folder
 from reelset.builder.media.encode import wav
 from reelset.builder.pack.inbox import Note, leave_note
 from reelset.builder.pack.stage import pack
+from reelset.builder.scoring.events import EVENTS
 from reelset.loaders.manifest import Annotator
 from support.curated import files, manifest
 from support.footage import shoot
@@ -71,6 +75,21 @@ def saved(folder, model, processor):
     return model, processor
 
 
+def tiny_clap(folder):
+    torch.manual_seed(0)
+    audio = {"hidden_size": 64, "patch_embeds_hidden_size": 8, "depths": [1] * 4, "num_attention_heads": [1] * 4}
+    config = tf.ClapConfig(text_config=TINY | {"vocab_size": 20}, audio_config=audio, projection_dim=8)
+    processor = tf.ClapProcessor(tf.ClapFeatureExtractor(truncation="rand_trunc"), tokenizer())
+    return saved(folder, tf.ClapModel(config), processor)
+
+
+def tiny_clip(folder):
+    torch.manual_seed(0)
+    text = TINY | {"vocab_size": 20, "eos_token_id": 2, "bos_token_id": 0}
+    config = tf.CLIPConfig(text_config=text, vision_config=TINY, projection_dim=8)
+    return saved(folder, tf.CLIPModel(config), tf.CLIPProcessor(tf.CLIPImageProcessor(), tokenizer()))
+
+
 def picture(row):
     return Image.open(io.BytesIO(row["image"]["bytes"]))
 
@@ -105,11 +124,7 @@ def test_clap_tells_true_captions_from_shuffled_ones(reelset, tmp_path):
 
 
 def test_clap_scores_sounds_of_any_length(own, reelset, tmp_path):
-    torch.manual_seed(0)
-    audio = {"hidden_size": 64, "patch_embeds_hidden_size": 8, "depths": [1] * 4, "num_attention_heads": [1] * 4}
-    config = tf.ClapConfig(text_config=TINY | {"vocab_size": 20}, audio_config=audio, projection_dim=8)
-    processor = tf.ClapProcessor(tf.ClapFeatureExtractor(truncation="rand_trunc"), tokenizer())
-    model, _ = saved(tmp_path / "clap", tf.ClapModel(config), processor)
+    model, processor = tiny_clap(tmp_path / "clap")
 
     def expected(row):
         samples = media.sound(row.get("audio", row.get("video"))["bytes"], 48_000)
@@ -121,31 +136,59 @@ def test_clap_scores_sounds_of_any_length(own, reelset, tmp_path):
         )
 
     reelset("score", own, "sound-text", "--model", tmp_path / "clap")
-    reelset("score", own, "sound-picture", "--model", tmp_path / "clap")
-    for config, column in [("audio", "sound_text_score"), ("video", "sound_picture_score")]:
-        assert [row[column] for row in rows(own, config)] == [expected(row) for row in rows(own, config)] != []
+    assert [row["sound_text_score"] for row in rows(own, "audio")] == list(map(expected, rows(own, "audio"))) != []
     assert str(tmp_path) not in str(manifest(own))
     assert "cannot score picture-text" in reelset("score", own, "--model", tmp_path / "clap", ok=False)
     command = ["score", own, "sound-text", "--model", tmp_path / "clap", "--configs", "video"]
     assert "has no `sound_text`" in reelset(*command, ok=False)
 
 
-def test_clip_compares_the_picture_with_the_sounds_caption(own, reelset, tmp_path):
-    torch.manual_seed(0)
-    text = TINY | {"vocab_size": 20, "eos_token_id": 2, "bos_token_id": 0}
-    config = tf.CLIPConfig(text_config=text, vision_config=TINY, projection_dim=8)
-    model, processor = saved(
-        tmp_path / "clip", tf.CLIPModel(config), tf.CLIPProcessor(tf.CLIPImageProcessor(), tokenizer())
-    )
-    write(own, "audio-image-text", "sound_text", {"astronaut": "A cat", "chelsea": "An orange cup of coffee"}.get)
-    assert "1 hold null: no `sound_text`" in reelset("score", own, "sound-picture", "--model", tmp_path / "clip")
-    *scored, unscored = rows(own, "audio-image-text")
+def test_a_row_without_text_has_no_agreement(own, reelset, tmp_path):
+    model, processor = tiny_clip(tmp_path / "clip")
+    write(own, "frame", "text", {"astronaut": "A cat", "chelsea": "An orange cup of coffee"}.get, "test/other")
+    assert "1 hold null: no `text`" in reelset("score", own, "--model", tmp_path / "clip", "--configs", "frame")
+    *scored, unscored = rows(own, "frame")
     for row in scored:
-        output = model(**processor(text=[row["sound_text"]], images=picture(row), return_tensors="pt"))
-        assert row["sound_picture_score"] == pytest.approx(
-            (output.image_embeds @ output.text_embeds.T).item(), abs=1e-4
-        )
-    assert len(scored) == 2 and unscored["sound_picture_score"] is None
+        output = model(**processor(text=[row["text"]], images=picture(row), return_tensors="pt"))
+        assert row["picture_text_score"] == pytest.approx((output.image_embeds @ output.text_embeds.T).item(), abs=1e-4)
+    assert len(scored) == 2 and unscored["picture_text_score"] is None
+
+
+def test_a_sound_belongs_to_its_own_picture_without_any_caption(reelset, tmp_path):
+    subprocess.run(["espeak-ng", "-w", tmp_path / "astronaut.wav", "Good evening, and welcome aboard."], check=True)
+    rumble = scipy.signal.lfilter([0.1], [1, -0.98], np.random.default_rng(0).normal(0, 10_000, 48_000))
+    (tmp_path / "rocket.wav").write_bytes(wav(rumble.astype(np.int16), 16_000).data)
+    (tmp_path / "in").mkdir()
+    pictures = {"astronaut": skimage.data.astronaut()[20:220, 125:325], "rocket": skimage.data.rocket()}  # a face
+    for seen, heard in product(pictures, repeat=2):
+        Image.fromarray(pictures[seen]).resize((224, 224)).save(tmp_path / "seen.png")
+        command = f"ffmpeg -v error -loop 1 -r 5 -i seen.png -i {heard}.wav -t 2 -pix_fmt yuv420p"
+        subprocess.run([*command.split(), f"in/{seen} {heard}.mp4"], cwd=tmp_path, check=True)
+    settings = {"extract.video.min_motion": 0}
+    build(tmp_path / "in", out := tmp_path / "out", captions=False, settings=settings, curation=False)
+    reelset("score", out, "sound-picture")
+    for config in ("video", "audio-image-text"):
+        found = {row["source"][:-4]: row["sound_picture_score"] for row in rows(out, config)}
+        assert found["astronaut astronaut"] > found["astronaut rocket"]
+        assert found["rocket rocket"] > found["rocket astronaut"]
+    before = files(out)
+    reelset("score", out)
+    assert files(out) == before
+
+
+def test_sound_and_picture_are_compared_by_the_models_own_probabilities(own, reelset, tmp_path):
+    (ear, of_sound), (eye, of_picture) = tiny_clap(tmp_path / "clap"), tiny_clip(tmp_path / "clip")
+    command = ["score", own, "sound-picture", "--configs", "audio-image-text", "--model"]
+    assert "one CLAP model and one" in reelset(*command, f"{tmp_path}/clip + {tmp_path}/clip", ok=False)
+    reelset(*command, f"{tmp_path}/clip + {tmp_path}/clap")
+    assert str(tmp_path) not in str(manifest(own))
+    sounds = of_sound.tokenizer([f"The sound of {event}." for event in EVENTS], padding=True, return_tensors="pt")
+    for row in rows(own, "audio-image-text"):
+        samples = media.sound(row["audio"]["bytes"], 48_000)
+        heard = ear(**of_sound.feature_extractor(samples, sampling_rate=48_000, return_tensors="pt"), **sounds)
+        seen = eye(**of_picture(text=EVENTS, images=picture(row), padding=True, return_tensors="pt"))
+        overlap = (heard.logits_per_audio.softmax(1) * seen.logits_per_image.softmax(1)).sqrt().sum()
+        assert row["sound_picture_score"] == pytest.approx(overlap.item(), abs=1e-4)
 
 
 def test_any_image_classifier_is_a_score_to_filter_on(own, reelset, tmp_path):
