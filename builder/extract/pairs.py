@@ -106,7 +106,7 @@ class Pairs(Consumer):
         if (self._passed - 1) % settings.keep_one_in:
             return video.drop(CONFIG, "spacing")
         image, side = pair_image(video, picture)
-        cells |= still_scores(image, side * side) | sound_scores(samples, rate, settings.silence_level)
+        cells |= still_scores(image, side) | sound_scores(samples, rate, settings.silence_level)
         cells["motion"] = activity_scores(self._activity)["motion"]
         video.keep(CONFIG, sound=sound, audio=wav(samples, rate), image=jpeg(image, settings.quality), **cells)
 

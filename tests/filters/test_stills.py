@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from reelset.builder import status
 from reelset.builder.filters.examples import MOST
 from reelset.builder.filters.stills import still_scores
-from support.photographs import SIZE, out_of_focus, photograph, shaken, shallow, written
+from support.photographs import SIZE, out_of_focus, photograph, shaken, shallow, titled, with_sign, written
 from support.render import render
 from support.rows import contents, rows
 
@@ -23,6 +23,8 @@ CASES = {
     "night": (lambda: photograph("coffee") // 6, None),
     "shallow focus": (lambda: shallow(photograph("chelsea")), None),
     "subtitles": (lambda: written(photograph("rocket"), [230, 255]), None),
+    "a cat's eyes": (lambda: photograph("chelsea"), None),
+    "a sign": (lambda: with_sign(photograph("astronaut")), None),
     "grass": (lambda: photograph("grass"), None),
     "gravel": (lambda: photograph("gravel"), None),
     "bricks": (lambda: photograph("brick"), None),
@@ -38,6 +40,7 @@ CASES = {
         "plain colour",
     ),
     "credits": (lambda: written(photograph("rocket"), range(30, 250, 24)), "covered in text"),
+    "title": (lambda: titled(photograph("grass") // 2), "covered in text"),
     "slide": (lambda: written(np.full((270, 480, 3), 240, np.uint8), range(60, 220, 30), (0, 0, 0)), "covered in text"),
 }
 
@@ -65,7 +68,7 @@ def uncurated(reelset, sources):
 @pytest.mark.parametrize("config", [PAIRS, "frame"])
 def test_bad_stills_are_dropped_and_counted(curated, config):
     assert {row["source"] for row in rows(curated, config)} == {f"{n}.mp4" for n, (_, why) in CASES.items() if not why}
-    assert status(curated).dropped[config] == {"blurred": 3, "plain colour": 2, "covered in text": 2}
+    assert status(curated).dropped[config] == {"blurred": 3, "plain colour": 2, "covered in text": 3}
 
 
 def test_no_curation_keeps_them_and_changes_no_other_row(curated, uncurated):
@@ -100,7 +103,7 @@ def test_the_page_shows_what_each_filter_dropped(reelset, curated, uncurated, tm
 def test_a_centre_square_is_as_sharp_as_the_picture_that_it_is_cut_from(name):
     whole = cv2.GaussianBlur(photograph(name), (0, 0), 1.5)
     square = cv2.resize(whole[:, 105:375], (512, 512), interpolation=cv2.INTER_CUBIC)
-    assert still_scores(square, 270**2)["sharpness"] == pytest.approx(still_scores(whole)["sharpness"], rel=0.15)
+    assert still_scores(square, 270)["sharpness"] == pytest.approx(still_scores(whole)["sharpness"], abs=0.08)
 
 
 @given(st.integers(1, 1500), st.integers(1, 1500), st.integers(0, 255), st.integers(1, 256))

@@ -47,3 +47,15 @@ def written(image, lines, colour=(255, 255, 255)):
     for line in lines:
         cv2.putText(image, _WORDS, (70, line), cv2.FONT_HERSHEY_SIMPLEX, 0.55, colour, 1, cv2.LINE_AA)
     return image
+
+
+def titled(image):
+    return cv2.putText(image.copy(), "Far North", (85, 155), cv2.FONT_HERSHEY_DUPLEX, 2, (250, 220, 90), 4, cv2.LINE_AA)
+
+
+def with_sign(image):
+    """A card that someone holds up near the middle."""
+    card = cv2.putText(np.full((70, 90, 4), 215, np.uint8), "EXIT", (8, 46), cv2.FONT_HERSHEY_DUPLEX, 1, (30,) * 4, 2)
+    card[..., 3] = 255
+    placed = cv2.warpAffine(card, np.float32([[0.95, 0.2, 240], [-0.15, 0.95, 130]]), SIZE)
+    return (image * (1 - placed[..., 3:] / 255) + placed[..., :3]).astype(np.uint8)

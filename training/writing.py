@@ -1,0 +1,115 @@
+"""Titles, pages, subtitles and logos, drawn on a picture together with the mask of their boxes."""
+
+import unicodedata
+from pathlib import Path
+
+import cv2
+import numpy as np
+from fontTools.ttLib import TTFont
+from PIL import Image, ImageDraw, ImageFont
+
+WORDS = (Path(__file__).parents[1] / "LICENSE").read_text().split()
+HEIGHT = 48
+
+
+class Pen:
+    """Lines of writing and emblems as ink from 0 to 1. A font of symbols gives the emblems."""
+
+    def __init__(self, fonts, dice):
+        self.dice, self.lines, self.emblems = dice, [], []
+        for path in sorted(fonts.iterdir()):
+            signs = [chr(code) for code in TTFont(path, fontNumber=0, lazy=True).getBestCmap()]
+            font = ImageFont.truetype(path, HEIGHT)
+            if letters := [sign for sign in signs if unicodedata.category(sign) == "Lo" and ord(sign) > 255]:
+                self.lines += [self._inks(font, "".join(dice.choice(letters, 6)) + " ") for _ in range(8)]
+            if "a" in signs:
+                self.lines += [self._inks(font, case) for case in (str, str, str.upper, str.title) * 3]
+            elif not letters:
+                self.emblems += [ink for sign in signs if (ink := _ink(font, sign)).any()]
+
+    def _inks(self, font, style):
+        if isinstance(style, str):
+            return _ink(font, "".join(self.dice.choice(list(style), 50)))
+        words = [str(self.dice.integers(9999)) if self.dice.random() < 0.05 else word for word in self._words()]
+        return _ink(font, style(" " * self.dice.integers(1, 3)).join(map(style, words)))
+
+    def _words(self):
+        start = self.dice.integers(len(WORDS) - 18)
+        return WORDS[start : start + 18]
+
+    def line(self, height, width):
+        ink = self.lines[self.dice.integers(len(self.lines))]
+        length = min(ink.shape[1], round(width * len(ink) / height * self.dice.uniform(0.85, 1.15)))
+        start = self.dice.integers(ink.shape[1] - length + 1)
+        return _scaled(ink[:, start : start + length], width, height)
+
+    def emblem(self, side):
+        return _scaled(self.emblems[self.dice.integers(len(self.emblems))], side, side)
+
+
+def _ink(font, text):
+    left, top, right, bottom = font.getbbox(text)
+    page = Image.new("L", (max(1, right - left), max(1, bottom - top)))
+    ImageDraw.Draw(page).text((-left, -top), text, 255, font)
+    return np.asarray(page)
+
+
+def _scaled(ink, width, height):
+    shrinks = height < len(ink)
+    return cv2.resize(ink, (width, height), interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR) / np.float32(
+        255
+    )
+
+
+def _layout(dice):
+    """The lines' centres, heights and widths, as shares of the picture. A width of 0 is an emblem."""
+    uniform, kind = dice.uniform, dice.choice(["subtitles", "corner", "title", "page"], p=[0.2, 0.15, 0.4, 0.25])
+    if kind == "subtitles":
+        size, low = uniform(0.03, 0.065), uniform(0.86, 0.95)
+        return [(0.5, low - 1.3 * size * row, size, uniform(0.2, 0.85)) for row in range(dice.integers(1, 3))]
+    if kind == "corner":
+        x, y = dice.choice([0.12, 0.88]), dice.choice([0.07, 0.93])
+        return [(x, y, uniform(0.025, 0.08), uniform(0.08, 0.22))]
+    if kind == "title":
+        sizes = np.exp(uniform(np.log(0.035), np.log(0.25), dice.integers(1, 4)))
+        x, y, lines = dice.normal(0.5, 0.06), dice.normal(0.5, 0.1) - 0.65 * sizes.sum(), []
+        for size in sizes:
+            is_emblem = len(sizes) > 1 and not lines and size > 0.1 and dice.random() < 0.6
+            lines.append((x, y + 0.65 * size, size, 0 if is_emblem else uniform(min(0.7, 0.15 + 1.5 * size), 0.9)))
+            y += 1.3 * size
+        return lines
+    size, left, widest, is_centred = uniform(0.018, 0.075), uniform(0.02, 0.3), uniform(0.3, 0.9), dice.random() < 0.3
+    rows = np.arange(uniform(0.03, 0.4), uniform(0.55, 1), size * uniform(1.15, 2))
+    widths = widest * uniform(0.35, 1, len(rows))
+    return [(0.5 if is_centred else left + w / 2, y, size, w) for y, w in zip(rows, widths, strict=True)]
+
+
+def write(image, pen, texture):
+    """Write on a float picture, in place. Gives the mask. Some letters are filled with `texture`."""
+    dice, (height, width) = pen.dice, image.shape[:2]
+    ink, boxes = np.zeros((2, 3 * height, 3 * width), np.float32)
+    for x, y, size, length in _layout(dice):
+        down = max(3, round(size * height))
+        line = pen.line(down, max(down, round(length * width))) if length else pen.emblem(down)
+        top, left = round((1 + y) * height - down / 2), round((1 + x) * width - line.shape[1] / 2)
+        ink[top : top + down, left : left + line.shape[1]] = line
+        margin = min(6, 1 + down // 4)
+        boxes[top - margin : top + down + margin, left - margin : left + line.shape[1] + margin] = 1
+    turn = np.float32([[1, 0, -width], [0, 1, -height]])
+    if dice.random() < 0.15:
+        turn += cv2.getRotationMatrix2D((1.5 * width, 1.5 * height), dice.normal(0, 8), 1) - np.eye(2, 3)
+    ink, boxes = (cv2.warpAffine(each, turn, (width, height)) for each in (ink, boxes))
+    is_dark = cv2.mean(image, boxes.astype(np.uint8))[1] < dice.uniform(110, 170)
+    colour = dice.uniform(0, 50 if dice.random() < 0.6 else 170, 3).astype(np.float32)
+    colour, opposite = (255 - colour, 0) if is_dark else (colour, 255)
+    if dice.random() < 0.12:  # a strip behind the words
+        image += (opposite - image) * (boxes * dice.uniform(0.5, 1))[..., None]
+    if dice.random() < 0.35:  # an outline, a shadow or a glow
+        edge = cv2.GaussianBlur(np.roll(ink, dice.integers(3), (0, 1)), (0, 0), dice.uniform(0.7, 3))
+        image += ((opposite if dice.random() < 0.7 else colour) - image) * np.minimum(1, edge * dice.uniform(1, 3))[
+            ..., None
+        ]
+    fill = colour + (texture - texture.mean()) * dice.uniform(0.3, 1) if dice.random() < 0.25 else colour
+    ink = cv2.GaussianBlur(ink, (0, 0), dice.uniform(0.2, 0.8)) * min(1, dice.uniform(0.55, 2.5))
+    image += (fill - image) * ink[..., None]
+    return boxes
