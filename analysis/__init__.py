@@ -1,5 +1,10 @@
 """Statistics, the report, the audit of captions, and validation by training."""
 
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+# The public API. Each name is imported when it is first used.
+lazy from reelset.analysis.auditing import audit as audit
+lazy from reelset.analysis.auditing import record_marks as record_marks
+lazy from reelset.analysis.evaluation.captioners import compare_captioners as compare_captioners
+lazy from reelset.analysis.evaluation.frechet import frechet as frechet
+lazy from reelset.analysis.evaluation.scoring import score as score
+lazy from reelset.analysis.reporting import report as report
+lazy from reelset.analysis.training.study import train as train

@@ -12,13 +12,12 @@ from reelset.cards import markdown
 from reelset.loaders.columns import Config
 from reelset.loaders.manifest import Manifest
 from reelset.publish.editing import edit_card
+lazy from reelset.analysis.plots import overview
 
 PLOTS = "analysis/plots.png"
 
 
 def add_plots(folder: Path, figures: Figures) -> None:
-    from reelset.analysis.plots import overview
-
     rows = markdown.counted(sum(config.rows for config in figures.configs.values()), "row")
     videos = markdown.counted(figures.funnel.videos, "video")
     parts = [

@@ -4,6 +4,8 @@ import json
 import re
 from pathlib import Path
 
+lazy from torchvision.models import ResNet18_Weights
+
 from reelset.loaders.errors import ReelsetError
 
 MAX_BYTES = 20_000_000
@@ -30,8 +32,6 @@ def read_classes(path: str | Path) -> list[list[str]]:
     """Each class's names, from `imagenet`, a JSON list, or lines on which commas separate synonyms."""
     suffix = Path(path).suffix.lower()
     if path == "imagenet":
-        from torchvision.models import ResNet18_Weights
-
         lines = ResNet18_Weights.IMAGENET1K_V1.meta["categories"]
     elif suffix in _TABLES:
         raise ReelsetError(f"{path} is a table. Save its column of class names as a text file, one on each line.")

@@ -26,4 +26,4 @@ def spellings(cell: str) -> set[str]:
 def video_names(location: Location) -> Iterator[set[str]]:
     """For each row of the sources table."""
     for batch in sources(location, ["video_id", "source"]):
-        yield from map(names_of, batch["video_id"].to_pylist(), batch["source"].to_pylist())
+        yield from map(names_of, batch["video_id"].to_pylist(), batch["source"].to_pylist(), strict=False)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -22,9 +22,6 @@ from reelset.loaders.schema import media_names
 from reelset.loaders.selection import MAX_GROUPS, Part, Selection
 from reelset.loaders.shards import ShardReader
 
-A = TypeVar("A")
-B = TypeVar("B")
-
 AHEAD = 4
 BATCH_ROWS = 50_000
 CAPTIONED = pc.field("text").is_valid()
@@ -35,7 +32,7 @@ class Place(NamedTuple):
     position: int
 
 
-def ahead(work: Callable[[A], B], items: Iterable[A], count: int = AHEAD) -> Iterator[B]:
+def ahead[A, B](work: Callable[[A], B], items: Iterable[A], count: int = AHEAD) -> Iterator[B]:
     """`map` in threads, holding only a few results."""
     with ThreadPoolExecutor(count) as pool:
         waiting: deque[Future[B]] = deque()

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from reelset.builder.arguments import as_list
 from reelset.builder.captions.wishes import keep_wishes, with_wishes
@@ -24,9 +23,7 @@ from reelset.builder.sources.sample import Projection, Sample
 from reelset.builder.sources.supply import Supply
 from reelset.builder.tables.layout import Layout
 from reelset.loaders.errors import ReelsetError
-
-if TYPE_CHECKING:
-    from reelset.builder.captions.stage import CaptionSummary
+lazy from reelset.builder.captions.stage import CaptionSummary, check_captioners, run_captions
 
 
 @dataclass
@@ -35,7 +32,7 @@ class BuildSummary:
     ignored: dict[str, int] = field(
         default_factory=dict
     )  # files that are not media, by suffix, and rows that name none
-    captions: "CaptionSummary | None" = None
+    captions: CaptionSummary | None = None
     projection: Projection | None = None
 
 
@@ -105,11 +102,8 @@ def build(
                 raise nothing_listed(inputs, listing)
             if has_work := bool(open_tasks(folder)):
                 chosen.extract.filters.check_runnable()
-            if captions:
-                from reelset.builder.captions.stage import check_captioners, run_captions
-
-                if has_work:
-                    check_captioners(chosen, folder)
+            if captions and has_work:
+                check_captioners(chosen, folder)
             stopped = work_through(folder, rank, chosen, pool, supply, progress)
         pack(folder, rank, chosen, progress)
         captioned = run_captions(folder, rank, chosen, progress) if captions and not stopped else None

@@ -30,7 +30,7 @@ class Recipe(Settings):
     caption: CaptionSettings = CaptionSettings()
     pack: PackSettings = PackSettings()
 
-    def changed(self, changes: Changes, beside: Path = Path()) -> "Recipe":
+    def changed(self, changes: Changes, beside: Path = Path()) -> Recipe:
         """A copy with `{"pack.shard_mb": 100}`, the same nested, or `["pack.shard_mb=100"]` applied."""
         context = {BESIDE: beside}  # only here may a value name a file of code, relative to `beside`
         data = self.model_dump(mode="json", context=context)

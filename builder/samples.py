@@ -1,12 +1,12 @@
 """Sample videos for a first run: slow pans over scikit-image's photographs, with synthesised sounds."""
 
 from fractions import Fraction
-from importlib.resources import files
 from pathlib import Path
 
 import av
 import cv2
 import numpy as np
+from skimage import data
 
 from reelset.builder.media.encode import BARE, add_sound_encoder, encode_sound
 from reelset.builder.media.sound import Style
@@ -14,9 +14,9 @@ from reelset.builder.runner.files import replacing
 
 # Each video's scenes: a photograph and a sound.
 SAMPLES = {
-    "launch.mp4": [("rocket.jpg", "roar"), ("astronaut.png", "beeps")],
-    "cafe.mp4": [("coffee.png", "tune")],
-    "cat.mp4": [("chelsea.png", "chime")],
+    "launch.mp4": [("rocket", "roar"), ("astronaut", "beeps")],
+    "cafe.mp4": [("coffee", "tune")],
+    "cat.mp4": [("chelsea", "chime")],
 }
 _SIZE = 480, 320
 _FPS, _SECONDS = 24, 2
@@ -41,9 +41,9 @@ def _render(path: Path, scenes: list[tuple[str, str]]) -> None:
         audio = add_sound_encoder(container, "aac", _STYLE, {})
         count = _FPS * _SECONDS
         for number, (name, _) in enumerate(scenes):
-            photograph = cv2.imread(str(files("skimage.data") / name))
+            photograph = getattr(data, name)()
             for step in range(count):
-                frame = av.VideoFrame.from_ndarray(_view(photograph, step / count), "bgr24")
+                frame = av.VideoFrame.from_ndarray(_view(photograph, step / count), "rgb24")
                 frame.pts, frame.time_base = number * count + step, Fraction(1, _FPS)
                 container.mux(video.encode(frame))
         container.mux(video.encode(None))

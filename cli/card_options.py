@@ -7,6 +7,8 @@ from typing import Any
 import click
 
 from reelset.cli.options import together
+lazy from reelset.cards.metadata import TERMS
+lazy from reelset.publish.editing import read_terms
 
 _SWITCHES = {"true": True, "false": False}  # as text, the Hub would not take `viewer=false` for a no
 _LISTS = ("authors", "language", "tags", "task_categories", "task_ids", "size_categories", "source_datasets")
@@ -26,9 +28,6 @@ card_options = together(
 def card_fields(
     license: str | None, title: str | None, contact: str | None, terms: Path | None, field: Iterable[str]
 ) -> dict[str, Any]:
-    from reelset.cards.metadata import TERMS
-    from reelset.publish.editing import read_terms
-
     named = {"license": license, "pretty_name": title, "contact": contact, TERMS: terms and read_terms(terms)}
     fields: dict[str, Any] = {key: value or None for key, value in named.items() if value is not None}
     for assignment in field:

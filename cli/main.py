@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from reelset.cli import commands
+from reelset.cli.startup import limit_hub_timeouts
 from reelset.loaders.errors import ReelsetError, nearest
 
 RESUME = "Finished work is kept: run the same command to go on."
@@ -50,6 +51,7 @@ class _Commands(click.Group):
                     formatter.write_dl([(f"{each.name:<13}", each.get_short_help_str(200)) for each in found])
 
     def invoke(self, ctx: click.Context) -> Any:
+        limit_hub_timeouts()
         signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
         try:
             return super().invoke(ctx)

@@ -6,13 +6,13 @@ from typing import Any
 
 import click
 
+lazy from reelset.loaders.columns import CONFIGS
+
 
 class Command(click.Command):
     """Lets `--configs` take several names in a row: `--configs video frame`."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        from reelset.loaders.columns import CONFIGS
-
         spelled: list[str] = []
         for arg in args:
             if spelled[-2:-1] == ["--configs"] and arg in CONFIGS:

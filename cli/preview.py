@@ -4,19 +4,19 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+lazy import datasets
+
 from reelset.builder.checkup import GET_FFMPEG, try_torchcodec
 from reelset.loaders.columns import MEDIA_TYPES
 from reelset.loaders.manifest import Manifest
 
 
 def preview(folder: Path, rows: int = 4) -> Iterator[str]:
-    import datasets
-
     datasets.disable_progress_bars()
     manifest = Manifest.read(folder)
     try:
         can_decode = bool(try_torchcodec())
-    except (RuntimeError, OSError):
+    except RuntimeError, OSError:
         can_decode = False
     for config in manifest.configs_with_rows():
         yield f'\n>>> load_dataset("{folder}", "{config}", split="train")'

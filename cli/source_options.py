@@ -7,6 +7,8 @@ from typing import Any
 import click
 
 from reelset.cli.options import together
+lazy from reelset.builder.fetch.settings import Access
+lazy from reelset.builder.tables.layout import Layout
 
 
 def _names(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
@@ -49,9 +51,6 @@ sources = together(
 
 def grouped(choices: dict[str, Any]) -> dict[str, Any]:
     """The choices as the Python functions take them."""
-    from reelset.builder.fetch.settings import Access
-    from reelset.builder.tables.layout import Layout
-
     rest = dict(choices)
     rest["access"] = Access(rest.pop("allow_private_hosts"), rest.pop("yt_dlp"))
     if "columns" in rest:

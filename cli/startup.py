@@ -1,10 +1,21 @@
-"""Savings that only a process of our own may make."""
+"""Settings and savings that only a process of our own may make."""
 
 import gc
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+lazy import pyarrow as pa
+
+_DAY = 86_400  # seconds
+
+
+def limit_hub_timeouts() -> None:
+    """Behind a slow mirror people set these to years, and the Hub's client overflows at 25 days."""
+    for name in ("HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"):
+        if int(os.environ.get(name) or 0) > _DAY:
+            os.environ[name] = str(_DAY)
 
 
 @contextmanager
@@ -34,8 +45,6 @@ def skip_pandas() -> None:
 
     pyarrow remembers that it found none, and looks again when pandas is really needed.
     """
-    import pyarrow as pa
-
     sys.meta_path.insert(0, finder := _NoPandas())
     try:
         pa.array([0])

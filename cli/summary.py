@@ -1,13 +1,10 @@
 """What `build` and `status` print."""
 
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING
 
 from reelset.cards.markdown import counted, size
-
-if TYPE_CHECKING:
-    from reelset.builder.building import BuildSummary
-    from reelset.builder.inspection import Problem, Status
+lazy from reelset.builder.building import BuildSummary
+lazy from reelset.builder.inspection import Problem, Status
 
 
 def printable(text: str) -> str:
@@ -21,14 +18,14 @@ def _tally(counts: Mapping[str, int]) -> str:
     )
 
 
-def failure_lines(counts: Mapping[str, int], problems: "list[Problem]", examples: int | None = None) -> Iterator[str]:
+def failure_lines(counts: Mapping[str, int], problems: list[Problem], examples: int | None = None) -> Iterator[str]:
     for cause, count in counts.items():
         yield f"  {cause}: {count:,}"
         for problem in [each for each in problems if each.cause == cause][:examples]:
             yield "    " + printable(f"{problem.source}: {problem.detail}")
 
 
-def status_lines(status: "Status", examples: int | None) -> Iterator[str]:
+def status_lines(status: Status, examples: int | None) -> Iterator[str]:
     notes = {
         "gave rows": status.videos,
         "waiting": status.waiting,
@@ -59,7 +56,7 @@ def status_lines(status: "Status", examples: int | None) -> Iterator[str]:
         yield "Unfinished: it is still running, or `reelset build` will resume it."
 
 
-def build_lines(summary: "BuildSummary", folder: str, workers: int) -> Iterator[str]:
+def build_lines(summary: BuildSummary, folder: str, workers: int) -> Iterator[str]:
     yield from status_lines(summary.status, examples=3)
     of_tables = {name: count for name, count in summary.ignored.items() if name.startswith("table")}
     if files := {name: count for name, count in summary.ignored.items() if name not in of_tables}:

@@ -1,7 +1,7 @@
 """Row filters, in the forms that `load_dataset` takes for Parquet."""
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +14,7 @@ from reelset.loaders.formats import Reader
 from reelset.loaders.schema import arrow_schema, plain_names
 
 Condition = tuple[str, str, Any]
-Filters: TypeAlias = pc.Expression | Sequence[Condition] | Sequence[Sequence[Condition]]
+type Filters = pc.Expression | Sequence[Condition] | Sequence[Sequence[Condition]]
 
 POSITION = "__position__"
 FORMS = 'Write filters=[("width", ">=", 640)], or an expression such as pyarrow.compute.field("text").is_valid().'

@@ -36,7 +36,7 @@ class Join:
         self.columns: Columns = {new: sound[old] for new, old in self._renamed.items()}
         self._partners = _partners(location)
 
-    def open(self, shard: Shard) -> "JoinedReader":
+    def open(self, shard: Shard) -> JoinedReader:
         sounds = [ShardReader(self._location, partner) for partner in self._partners.get(shard.path, [])]
         return JoinedReader(ShardReader(self._location, shard), sounds, self._renamed)
 

@@ -13,6 +13,7 @@ import fsspec
 from reelset.loaders.errors import ReelsetError
 from reelset.loaders.manifest import MANIFEST, Manifest
 from reelset.loaders.ranges import LocalFile, Ranges, RemoteFile
+lazy from reelset.loaders.hub import Repository
 
 Token = str | bool | None
 
@@ -30,8 +31,6 @@ def locate(path_or_repo: str | Path, revision: str | None = None, token: Token =
     folder = Path(name).expanduser()
     repository = re.fullmatch(r"(?:hf://datasets/)?(\w[\w.-]*/\w[\w.-]*)/?", name)
     if repository and isinstance(path_or_repo, str) and not folder.exists():
-        from reelset.loaders.hub import Repository
-
         return Repository(repository[1], revision, token)
     if revision is not None:
         raise ReelsetError(f"Only a Hub repository has revisions, and {name} is not one.")

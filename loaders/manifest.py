@@ -76,7 +76,7 @@ class Manifest(BaseModel):
     shards: list[Shard] = []
 
     @classmethod
-    def parse(cls, text: str | bytes, where: str) -> "Manifest":
+    def parse(cls, text: str | bytes, where: str) -> Manifest:
         try:
             data = json.loads(text)
             if data["format_version"] > FORMAT_VERSION:
@@ -89,7 +89,7 @@ class Manifest(BaseModel):
             raise ReelsetError(f"{MANIFEST} in {where} is damaged: {error}") from error
 
     @classmethod
-    def read(cls, folder: Path) -> "Manifest":
+    def read(cls, folder: Path) -> Manifest:
         if not (folder / MANIFEST).is_file():
             raise ReelsetError(f"{folder} is not a finished reelset dataset: it has no {MANIFEST}.")
         return cls.parse((folder / MANIFEST).read_bytes(), str(folder))

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from huggingface_hub import RepoFile
 from huggingface_hub.utils.sha import git_hash
+lazy from hf_xet import hash_files
 
 from reelset.loaders.errors import ReelsetError
 from reelset.loaders.formats import shard_format
@@ -25,11 +26,11 @@ class File:
     sha256: str
 
     @classmethod
-    def at(cls, local: Path) -> "File":
+    def at(cls, local: Path) -> File:
         return cls(local, local.stat().st_size, sha256(local))
 
     @classmethod
-    def holding(cls, text: str, local: Path) -> "File":
+    def holding(cls, text: str, local: Path) -> File:
         local.write_bytes(text.encode())
         return cls.at(local)
 
@@ -44,8 +45,6 @@ class File:
 
     @cached_property
     def _xet_hash(self) -> str:
-        from hf_xet import hash_files
-
         return str(hash_files([str(self.local)])[0].hash)
 
 

@@ -4,15 +4,12 @@ import json
 import logging
 import time
 from collections.abc import Callable, Iterator
-from typing import TypeVar
 
 import httpx2
 from huggingface_hub.errors import HfHubHTTPError, OfflineModeIsEnabled
 from huggingface_hub.utils import parse_ratelimit_headers
 
 from reelset.loaders.errors import ReelsetError
-
-T = TypeVar("T")
 
 RATE_LIMIT_SECONDS = 3 * 3600  # the limit on commits is counted by the hour
 OUTAGE_SECONDS = 600
@@ -25,7 +22,7 @@ _NO_ROUTE = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError, http
 _log = logging.getLogger(__name__)
 
 
-def patiently(call: Callable[[], T], first_contact: bool = False) -> T:
+def patiently[T](call: Callable[[], T], first_contact: bool = False) -> T:
     """The call's result. It must be safe to repeat, even after it took effect and only its reply was lost.
 
     On `first_contact` a failure to connect means no network, which waiting does not cure.

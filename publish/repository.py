@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 from huggingface_hub import HfApi, RepoFile, get_session, get_token, hf_hub_url
 from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError
@@ -15,8 +15,6 @@ from reelset.cards.release import Access, Release
 from reelset.loaders.errors import ReelsetError
 from reelset.loaders.manifest import CARD, MANIFEST, Manifest
 from reelset.publish.patience import LOG_IN, patiently
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -58,7 +56,7 @@ class Repository:
         self.api = HfApi(library_name="reelset")
         self.where: dict[str, Any] = {"repo_id": repo_id, "repo_type": "dataset"}
 
-    def call(self, method: Callable[..., T], **arguments: Any) -> T:
+    def call[T](self, method: Callable[..., T], **arguments: Any) -> T:
         """Call a method of `api` on this repository, patiently."""
         return patiently(lambda: method(**self.where, **arguments))
 
@@ -112,7 +110,7 @@ class Repository:
         card = self.read(CARD, state.head).decode(errors="replace") if CARD in files else None
         return Contents(files, manifest, parse(card, f"the card of {self.id}"))
 
-    def twin(self, contents: Contents) -> "Repository | None":
+    def twin(self, contents: Contents) -> Repository | None:
         """The open twin that the card names. Cards get edited and copied, so it must name this repository in turn."""
         if not (contents.release and contents.release.twin):
             return None

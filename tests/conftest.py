@@ -6,8 +6,10 @@ from hypothesis import HealthCheck, settings
 
 from reelset.builder import build
 from reelset.cli.main import main
+from reelset.cli.startup import limit_hub_timeouts
 from support.render import render
 
+limit_hub_timeouts()  # before any test imports the Hub's client
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=25, database=None, suppress_health_check=list(HealthCheck)
 )

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import torch
 import transformers
@@ -17,7 +17,6 @@ from reelset.loaders.columns import Config
 from reelset.loaders.errors import ReelsetError
 from reelset.loaders.pytorch.loader import Loader, dataloader
 
-T = TypeVar("T")
 Kind = Literal["image", "video", "audio"]
 KINDS: dict[Config, Kind] = {"audio-image-text": "image", "frame": "image", "video": "video", "audio": "audio"}
 
@@ -119,7 +118,7 @@ def load_encoder(name: str | Path, kind: Kind | None, weights: bool = True) -> E
     return Encoder(model, processor, kind or ("video" if time is not None else kinds[0]), time).eval()
 
 
-def batched(items: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
+def batched[T](items: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
     remaining = iter(items)
     while batch := list(islice(remaining, size)):
         yield batch

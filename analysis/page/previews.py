@@ -41,7 +41,7 @@ def preview(row: Row, size: Size) -> Preview:
             found.audio = _sound(row["audio"]["bytes"], size)
         if "video" in row:
             found.video, found.image = _clip(row["video"]["bytes"], size)
-    except (av.FFmpegError, OSError, IndexError):
+    except av.FFmpegError, OSError, IndexError:
         found.is_damaged = True
     return found
 

@@ -34,7 +34,7 @@ def measure_sound(location: Location, config: Config, rows: int, seed: int, prog
     return total.result() if total else None
 
 
-def _sums(cells: pa.ChunkedArray, seconds: float) -> "_Sums | None":
+def _sums(cells: pa.ChunkedArray, seconds: float) -> _Sums | None:
     sounds = []
     for cell in cells.to_pylist():
         with reading(f"the sound {cell['path']}"):
@@ -65,7 +65,7 @@ class _Sums:
         self._bands, self._per_row = self._latest.sum(0), Spread()
         self._per_row.add(_shannon(self._latest))
 
-    def merge(self, other: "_Sums") -> "_Sums":
+    def merge(self, other: _Sums) -> _Sums:
         self._rows += other._rows
         self._powers += other._powers
         self._amplitudes += other._amplitudes

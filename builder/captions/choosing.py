@@ -10,6 +10,7 @@ from reelset.builder.captions.profiles import PROMPTS, is_paper, starting_point
 from reelset.builder.captions.settings import Captioner, CaptionSettings, is_path
 from reelset.builder.captions.spec import Spec, Task
 from reelset.loaders.errors import ReelsetError
+lazy from reelset.builder.captions.server import served_models
 
 PROMPTLESS = {"blip", "blip-2", "git", "pix2struct", "vision-encoder-decoder", "whisper"}  # by transformers' model_type
 
@@ -50,8 +51,6 @@ def _goes_on(used: Spec, model: str | None, profile: str, task: Task) -> bool:
 
 
 def _only_model(url: str, used: Spec | None, settings: CaptionSettings) -> str:
-    from reelset.builder.captions.server import served_models
-
     models = served_models(url, settings)
     if used and used.served and used.model in models:
         return used.model

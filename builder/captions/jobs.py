@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from typing import TYPE_CHECKING
 
 from reelset.builder.captions import weights
 from reelset.builder.captions.columns import FUSED, LANGUAGE, Column
@@ -11,10 +10,10 @@ from reelset.builder.captions.settings import CaptionSettings
 from reelset.builder.captions.spec import Spec
 from reelset.loaders.columns import Columns, Row
 from reelset.loaders.errors import ReelsetError
-
-if TYPE_CHECKING:
-    from reelset.builder.captions.loading import Shelf
-    from reelset.builder.captions.server import Server
+lazy from reelset.builder.captions.generative import Generative
+lazy from reelset.builder.captions.loading import Shelf, inspect, quiet
+lazy from reelset.builder.captions.server import Server
+lazy from reelset.builder.captions.whisper import SoundLabels, Transcripts
 
 
 class Jobs:
@@ -34,8 +33,6 @@ class Jobs:
             with closing(self._server(column, spec)) as server:
                 server.check()
         elif column.wish.model:
-            from reelset.builder.captions.loading import inspect
-
             inspect(spec)
         else:
             weights.fetch(spec.model)
@@ -55,9 +52,7 @@ class Jobs:
 
         return Job(column.config, columns, reads, spec.annotator(), lambda: self._open(column, spec), shortcut)
 
-    def _server(self, column: Column, spec: Spec) -> "Server":
-        from reelset.builder.captions.server import Server
-
+    def _server(self, column: Column, spec: Spec) -> Server:
         if not spec.server:
             raise ReelsetError(
                 f"`{column.name}` of {column.config} comes from {spec.model} on a server, and a dataset stores no "
@@ -72,10 +67,6 @@ class Jobs:
                 server.check()  # it may serve another model by now
                 yield server
             return
-        from reelset.builder.captions.generative import Generative
-        from reelset.builder.captions.loading import Shelf, quiet
-        from reelset.builder.captions.whisper import SoundLabels, Transcripts
-
         if spec.weights and spec.weights != weights.fingerprint(spec.model):
             raise ReelsetError(f"The weights in {spec.model} have changed. To caption again with them, pass --model.")
         self._shelf = self._shelf or Shelf()

@@ -36,7 +36,7 @@ class LocalModel(ABC):
         self.task_rows = max(16, self.batch_size * BATCHES_PER_TASK[device])
         self.threads = 1 if device == "cpu" else min(cores(), 8)
         self.ahead = self.threads + 1
-        self._fits = self.batch_size
+        self._fits = self._settled = self.batch_size  # `prepare` must not see sizes that are only being tried
         torch.set_num_threads(cores())
 
     @abstractmethod
@@ -60,21 +60,22 @@ class LocalModel(ABC):
                 decoded[row["id"]] = self.decode(row)
             except RowError as error:
                 failed[row["id"]] = error
-        items, size = list(decoded.items()), self._fits
+        items, size = list(decoded.items()), self._settled
         return _Prepared(failed, [self._batch(dict(items[at : at + size])) for at in range(0, len(items), size)])
 
     def _batch(self, decoded: dict[str, Any]) -> _Batch:
         try:
             return _Batch(decoded, self.collate([*decoded.values()]))
-        except (ValueError, RuntimeError):  # `answer` finds the row that is to blame
+        except ValueError, RuntimeError:  # `answer` finds the row that is to blame
             return _Batch(decoded, None)
 
     def answer(self, prepared: _Prepared) -> Answers:
-        answers, fits = dict(prepared.failed), self._fits
+        answers = dict(prepared.failed)
         for batch in prepared.batches:
             answers |= self._attempt(*batch)
         if any(str(answer) == TOO_LARGE for answer in answers.values()):  # that row was to blame, not the batch's size
-            self._fits = fits
+            self._fits = self._settled
+        self._settled = self._fits
         return answers
 
     def _attempt(self, decoded: dict[str, Any], inputs: Any = None) -> Answers:

@@ -62,7 +62,7 @@ def clip(data: bytes, count: int, longer_side: int | None) -> Clip:
                     frames.append(Image.fromarray(turn.apply(pixels)))
                     if len(frames) == count:
                         return Clip(frames, indices, total, seconds)
-    except (av.FFmpegError, IndexError):
+    except av.FFmpegError, IndexError:
         pass
     raise RowError("the clip cannot be decoded")
 

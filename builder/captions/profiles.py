@@ -4,6 +4,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+lazy import torch
+
 from reelset.builder.captions.spec import Spec, Task
 
 Table = dict[Task, dict[str, Any]]
@@ -79,8 +81,6 @@ def gpu_gib() -> float:
     """The memory of this machine's smallest GPU, so that all ranks choose alike. Without a driver, torch stays out."""
     if not has_gpu_driver():
         return 0
-    import torch
-
     devices = range(torch.cuda.device_count() if torch.cuda.is_available() else 0)
     return min((torch.cuda.get_device_properties(each).total_memory / 2**30 for each in devices), default=0)
 

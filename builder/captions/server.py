@@ -106,7 +106,7 @@ class Server:
             choice, tokens = reply["choices"][0], (reply.get("usage") or {}).get("prompt_tokens")
             text = (choice["message"].get("content") or "").encode(errors="ignore").decode()
             return _Reply(text, choice.get("finish_reason") in CUT_SHORT, int(tokens or 0))
-        except (LookupError, TypeError, AttributeError, ValueError):
+        except LookupError, TypeError, AttributeError, ValueError:
             raise RowError("the server's reply is not a chat completion") from None
 
 

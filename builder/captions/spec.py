@@ -36,7 +36,7 @@ class Spec(BaseModel, frozen=True):
     clean: bool = True
 
     @classmethod
-    def of(cls, annotator: Annotator) -> "Spec":
+    def of(cls, annotator: Annotator) -> Spec:
         """What a manifest says. It may come from a stranger, so it cannot name a server or allow remote code."""
         settings = {key: value for key, value in annotator.settings.items() if key not in OF_A_MODEL}
         return cls(model=public_name(annotator.model), license=annotator.license, **settings)
@@ -45,5 +45,5 @@ class Spec(BaseModel, frozen=True):
         settings = self.model_dump(exclude=OF_A_MODEL, exclude_none=True)
         return Annotator(model=public_name(self.model), license=self.license, settings=settings)
 
-    def changed(self, **changes: Any) -> "Spec":
+    def changed(self, **changes: Any) -> Spec:
         return Spec(**self.model_dump() | changes)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import yaml
 from xxhash import xxh3_64
+lazy from huggingface_hub import metadata_load, snapshot_download
 
 from reelset.builder.captions.profiles import DEEPSEEK_VL2, LICENSES
 from reelset.builder.captions.settings import LOCAL, is_path
@@ -42,8 +43,6 @@ def license_of(spec: Spec) -> str | None:
         return known
     if spec.served and not re.fullmatch(r"\w[\w.-]*/[\w.-]+", spec.model):
         return None
-    from huggingface_hub import metadata_load
-
     with suppress(ReelsetError, OSError, ValueError, yaml.YAMLError):
         card = metadata_load(_files(spec.model, ["README.md"]) / "README.md") or {}
         if name := (card.get("license") == "other" and card.get("license_name")) or card.get("license"):
@@ -77,8 +76,6 @@ def _files(model: str, patterns: list[str]) -> Path:
             f"{model} does not run in transformers. Serve it with vLLM and set caption.frame.server=URL, "
             "or choose another model with caption.frame.model=NAME."
         )
-    from huggingface_hub import snapshot_download
-
     try:
         with suppress(OSError):  # what is cached needs no network, and stays the same from run to run
             cached = Path(

@@ -14,11 +14,11 @@ HISTORY = 2 * SECOND  # how long a glance is kept
 class Glance:
     """Only the change from the picture before is worked out for every picture; the rest on demand."""
 
-    def __init__(self, time: int, thumbnail: np.ndarray, before: "Glance | None") -> None:
+    def __init__(self, time: int, thumbnail: np.ndarray, before: Glance | None) -> None:
         self.time, self.image = time, cv2.resize(thumbnail, SIZE)
         self.change = self.distance(before) if before else 0.0
 
-    def distance(self, other: "Glance") -> float:
+    def distance(self, other: Glance) -> float:
         """The mean difference of the colour channels, in levels."""
         return cv2.norm(self.image, other.image, cv2.NORM_L1) / self.image.size
 
@@ -41,5 +41,5 @@ class Glance:
     def energy(self) -> float:
         return self.dot(self) + 0.25 * self.detail.size  # with the noise of a flat picture
 
-    def dot(self, other: "Glance") -> float:
+    def dot(self, other: Glance) -> float:
         return float(np.vdot(self.detail, other.detail))

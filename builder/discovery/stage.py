@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from xxhash import xxh3_128_hexdigest
+lazy import duckdb
 
 from reelset.builder.arguments import as_list
 from reelset.builder.discovery.inputs import MIRROR, wat_files
@@ -136,7 +137,7 @@ def _merge(board: Board, results: list[Path], table: Path) -> None:
     def is_current() -> bool:
         try:
             return (pq.read_metadata(table).metadata or {}).get(b"reelset") == digest.encode()
-        except (OSError, pa.ArrowException):
+        except OSError, pa.ArrowException:
             return False
 
     def write(_: str, draft: Path) -> None:
@@ -151,8 +152,6 @@ def _merge(board: Board, results: list[Path], table: Path) -> None:
 
 def _deduplicate(parts: list[str], target: Path, spill: Path, digest: str) -> None:
     """DuckDB sorts, on disk at any size, and each video's first link is kept: one with text, if there is any."""
-    import duckdb
-
     config = {"memory_limit": MERGE_MEMORY, "temp_directory": str(spill), "threads": min(cores(), 4)}
     order = "md5_number_lower(platform || id), platform, id, text IS NULL, length(url), hash(url, page, text)"
     with (

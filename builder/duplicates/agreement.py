@@ -27,7 +27,7 @@ class Stretch(NamedTuple):
     picture: bool  # whether both have one, and so it was compared
     sound: bool
 
-    def reversed(self) -> "Stretch":
+    def reversed(self) -> Stretch:
         """As seconds of the other video."""
         return self._replace(start=max(0, self.start + self.offset), end=self.end + self.offset, offset=0 - self.offset)
 

@@ -16,6 +16,8 @@ from reelset.builder.progress import Progress
 from reelset.builder.runner.board import Board
 from reelset.builder.runner.files import sync
 from reelset.builder.runner.rank import Rank
+lazy from reelset.builder.captions import media
+lazy from reelset.builder.scoring.encoders import image_encoder
 
 _BATCH = 16
 _FILES = "videos"
@@ -36,8 +38,6 @@ def embed(folder: Folder, rank: Rank, tasks: list[str], model: str, progress: Pr
 
     @cache
     def encoder() -> Callable[[list[Any]], np.ndarray]:
-        from reelset.builder.scoring.encoders import image_encoder
-
         return image_encoder(model)
 
     def work(task: str, draft: Path) -> None:
@@ -60,8 +60,6 @@ def embed(folder: Folder, rank: Rank, tasks: list[str], model: str, progress: Pr
 
 def _stills(parts: list[Path]) -> Iterator[tuple[float, Any]]:
     """A video's stills with their times, or if it has none, the middle of each clip."""
-    from reelset.builder.captions import media
-
     indexes = [(part, read_index(part)) for part in parts]
     has_stills = any("frame" in index or "audio-image-text" in index for _, index in indexes)
     for config in ("frame", "audio-image-text") if has_stills else ("video",):

@@ -5,6 +5,7 @@ from concurrent.futures import Executor
 from typing import Any
 
 import numpy as np
+lazy import faiss
 
 from reelset.builder.runner.launch import cores
 
@@ -45,8 +46,6 @@ class HashIndex:
         return result
 
     def _look_up(self, new: np.ndarray, hashes: np.ndarray) -> Hits:
-        import faiss
-
         faiss.omp_set_num_threads(max(1, cores() - 1))  # for this thread; one core is left to the caller
         self._faiss = self._faiss or faiss.IndexBinaryMultiHash(64, _TABLES, _BITS)
         self._faiss.add(_codes(new))

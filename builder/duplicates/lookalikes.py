@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+lazy import faiss
 
 from reelset.builder.duplicates.agreement import stretches
 from reelset.builder.duplicates.comparison import change, compare
@@ -42,8 +43,6 @@ class Lookalikes:
     def add(self, video_id: str, stills: bytes | None) -> None:
         if not stills:
             return
-        import faiss
-
         steps, vectors = _parsed(stills)
         if (width := vectors.shape[1]) not in self._indexes:
             self._indexes[width] = faiss.IndexHNSWFlat(width, 16, faiss.METRIC_INNER_PRODUCT), []

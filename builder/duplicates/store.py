@@ -76,7 +76,7 @@ class Store:
         self._last: tuple[str, pq.ParquetFile] | None = None
         self._group = lru_cache(8)(lambda name, group, column: self._open(name).read_row_group(group, [column], False))
 
-    def __enter__(self) -> "Store":
+    def __enter__(self) -> Store:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -5,13 +5,10 @@ from collections import OrderedDict
 from dataclasses import dataclass
 from pathlib import Path
 from secrets import token_hex
-from typing import TYPE_CHECKING
 
 from reelset.builder.extract.outcome import Outcome
 from reelset.builder.fetch.fetched import Facts
-
-if TYPE_CHECKING:
-    from reelset.builder.extract.pool import Job
+lazy from reelset.builder.extract.pool import Job
 
 _REMEMBERED = 20_000
 _MOST_WAITING = 64  # files of one size may all differ, and must not hold up the workers for long
@@ -46,10 +43,10 @@ class Sizes:
         self._running: dict[int, tuple[Job, list[Job]]] = {}  # the first of its size, and those that wait for it
 
     @property
-    def held(self) -> list["Job"]:
+    def held(self) -> list[Job]:
         return [job for _, waiting in self._running.values() for job in waiting]
 
-    def holds_back(self, job: "Job") -> bool:
+    def holds_back(self, job: Job) -> bool:
         """Keep a job until another of its size has ended, or else tell it of one that has."""
         if not (size := _size(job)):
             return False
@@ -61,7 +58,7 @@ class Sizes:
             return True
         return False
 
-    def ended(self, job: "Job") -> list["Job"]:
+    def ended(self, job: Job) -> list[Job]:
         """The jobs that waited for this one."""
         size = next((size for size, (first, _) in self._running.items() if first is job), None)
         if size is None:
@@ -72,7 +69,7 @@ class Sizes:
         return self._running.pop(size)[1]
 
 
-def _size(job: "Job") -> int:
+def _size(job: Job) -> int:
     """0 for a source whose rows also depend on what a table or a site says of it."""
     if job.extras.given or job.extras.facts != Facts():
         return 0

@@ -143,7 +143,7 @@ class Pool:
                 continue
             try:
                 message = worker.pipe.recv()
-            except (EOFError, OSError):
+            except EOFError, OSError:
                 yield from self._after_death(worker, job)
                 continue
             worker.started, worker.silence = True, 0

@@ -4,7 +4,6 @@ import os
 import time
 from collections import deque
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from reelset.builder.extract.identical import Sizes
 from reelset.builder.extract.outcome import OUTCOMES, Outcome, SourceError, read_outcomes
@@ -19,9 +18,7 @@ from reelset.builder.runner.rank import Rank
 from reelset.builder.sources.plans import Plans
 from reelset.builder.sources.rows import Kind
 from reelset.builder.sources.supply import Supply
-
-if TYPE_CHECKING:
-    from reelset.builder.fetch.fetcher import Fetcher
+lazy from reelset.builder.fetch.fetcher import Fetcher
 
 _RECOUNT_SECONDS = 10
 
@@ -146,8 +143,6 @@ class _Work:
         if job.kind < Kind.URL:
             return self._ready.append(job)
         if not self.fetcher:
-            from reelset.builder.fetch.fetcher import Fetcher
-
             self._pool.warm_up()
             self.fetcher = Fetcher(self._folder.work, self._rank, self._recipe, self._supply.access)
         self.fetcher.start(job)

@@ -14,6 +14,7 @@ from reelset.builder.extract.outcome import OutputError, SourceError
 from reelset.builder.extract.pool import Order
 from reelset.builder.extract.video import Pulse, check_file, extract_video, fingerprint
 from reelset.builder.filters.examples import Examples
+lazy from reelset.builder.rebuilding.rows import rebuild_video
 
 _PULSE_SECONDS = 0.2
 
@@ -66,8 +67,6 @@ def _attempt(order: Order, pulse: Pulse) -> object:
     began = time.monotonic()
     try:
         if order.stage == "rebuild":
-            from reelset.builder.rebuilding.rows import rebuild_video
-
             rebuild_video(job.path, outcome, job.folder, order.settings, order.limits, pulse, job.extras)
         else:
             _extract(order, pulse)
@@ -86,7 +85,7 @@ def main() -> None:
     while True:
         try:
             order = rank.recv()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             os._exit(0)
         _send(rank, _attempt(order, _Reporter(rank)))
         gc.collect()  # a video and its consumers refer to each other, and hold frames

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from queue import SimpleQueue
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import urlsplit
 
 from reelset.builder.extract.outcome import OutputError, SourceError
@@ -23,9 +23,7 @@ from reelset.builder.runner.rank import Rank
 from reelset.builder.sources.media import MEDIA_SUFFIXES
 from reelset.builder.sources.rows import Kind
 from reelset.builder.sources.urls import is_web
-
-if TYPE_CHECKING:
-    from reelset.builder.fetch.web import Clients
+lazy from reelset.builder.fetch.web import Clients
 
 _GRACE_SECONDS = 0.05
 
@@ -60,8 +58,6 @@ class Fetcher:
 
     def start(self, job: Job) -> None:
         if job.kind in (Kind.URL, Kind.LINK) and self._clients is None:
-            from reelset.builder.fetch.web import Clients
-
             self._clients = Clients(self._recipe, self._access)
         job.scratch = self._rank.draft()
         self.running += 1
@@ -80,7 +76,7 @@ class Fetcher:
             self.running -= 1
             yield self._ended.get()
 
-    def _serve(self, lane: "SimpleQueue[Job | None]") -> None:
+    def _serve(self, lane: SimpleQueue[Job | None]) -> None:
         store = Store(self._recipe.download)
         client: Any = cache(lambda: self._clients and self._clients.new())
         while (job := lane.get()) and job.scratch and not self._stop.is_set():

@@ -21,6 +21,7 @@ from reelset.builder.recipe import Recipe
 from reelset.builder.sources.media import MEDIA_SUFFIXES
 from reelset.builder.sources.platforms import platform_of, video_of, youtube_video
 from reelset.builder.sources.urls import scrubbed
+lazy from reelset.builder.fetch.merge import merge
 
 _ANY_SITE = ("generic", "genericembeds")
 
@@ -61,8 +62,6 @@ def from_site(
     shared = {key: value for key, value in info.items() if key != "requested_formats"}
     parts = [_download(client, shared | each, folder / str(number)) for number, each in enumerate(formats)]
     if len(parts) > 1:
-        from reelset.builder.fetch.merge import merge
-
         return Fetched(merge(parts, folder, recipe.limits.max_pixels), facts)
     suffix = f".{info.get('ext')}" if f".{info.get('ext')}" in MEDIA_SUFFIXES else ""
     return Fetched(parts[0].rename(folder / f"media{suffix}"), facts)

@@ -40,7 +40,7 @@ class Store:
         try:
             with self._member(*json.loads(location)) if is_member else seekable(location) as file:
                 self._write(file, target)
-        except (SourceError, OutputError):
+        except SourceError, OutputError:
             raise
         except Exception as error:  # each store's client has errors of its own
             self.close()

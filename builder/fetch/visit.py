@@ -34,7 +34,7 @@ class Visit:
             return
         try:
             found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
-        except (OSError, UnicodeError):
+        except OSError, UnicodeError:
             return
         for *_, address in found:
             self.check_address(host, str(address[0]))

@@ -42,7 +42,7 @@ class Clients:
         except YoutubeDLError as error:
             raise ReelsetError(f"yt-dlp cannot start with these options: {plain(str(error))}") from None
 
-    def new(self) -> "Client":
+    def new(self) -> Client:
         with self._shared.lock:
             return Client(self._options, self._recipe, self._shared)
 

@@ -26,7 +26,7 @@ class OwnFilter(str):
     _code = b""  # as it was when named, so that every worker runs the same
 
     @classmethod
-    def parse(cls, value: object, info: ValidationInfo) -> "OwnFilter":
+    def parse(cls, value: object, info: ValidationInfo) -> OwnFilter:
         file, _, name = (part.strip() for part in str(value).rpartition(":"))
         if not isinstance(value, str) or not name.isidentifier():
             raise ValueError(f"a filter is written file.py:function, which {value!r} is not")

@@ -21,7 +21,7 @@ class Bitstream:
         self._is_standard = True
 
     @staticmethod
-    def of(stream: Any, first: av.Packet) -> "Bitstream | None":
+    def of(stream: Any, first: av.Packet) -> Bitstream | None:
         decoder = stream.codec_context
         if (codec := decoder.codec.canonical_name) not in ("h264", "hevc", "vp9", "av1"):
             return None

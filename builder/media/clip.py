@@ -36,7 +36,7 @@ class Target:
     source: Bitstream | None  # set if its packets can be kept
 
     @classmethod
-    def choose(cls, look: Look, box: Box, bitstream: Bitstream | None, settings: Video) -> "Target":
+    def choose(cls, look: Look, box: Box, bitstream: Bitstream | None, settings: Video) -> Target:
         if settings.codec == "copy" and bitstream and bitstream.can_keep(look):
             return cls(bitstream.codec, look, WHOLE, bitstream)
         crop = {"none": WHOLE, "borders": box, "square": box.square(*look.size)}[settings.crop]

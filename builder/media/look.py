@@ -24,7 +24,7 @@ class Turn(NamedTuple):
     flip_y: bool = False
 
     @classmethod
-    def of(cls, stream: Any) -> "Turn":
+    def of(cls, stream: Any) -> Turn:
         if not (matrix := stream.codec_context.coded_side_data.get("display_matrix")):
             return cls()
         a, b, _, c, d, *_ = struct.unpack("9i", matrix)
@@ -76,10 +76,10 @@ class Look(NamedTuple):
         width = max(1, round(self.width * self.pixel_shape))
         return (self.height, width) if self.turn.transpose else (width, self.height)
 
-    def same_shape(self, other: "Look") -> bool:
+    def same_shape(self, other: Look) -> bool:
         return math.isclose(self.size[0] * other.size[1], self.size[1] * other.size[0], rel_tol=0.02)
 
-    def plain(self, width: int, height: int) -> "Look":
+    def plain(self, width: int, height: int) -> Look:
         """The nearest look that every player shows right: upright, square pixels, 8-bit 4:2:0, SDR."""
         if self.format.startswith("yuv") and self.matrix in _MATRIX_NAMES and not self.is_hdr:
             return Look(width, height, "yuv420p", self.matrix, LIMITED, self.transfer, self.primaries)
@@ -103,10 +103,10 @@ class Box(NamedTuple):
         left, top, width, height = self.pixels(image.shape[1], image.shape[0])
         return image[top : top + height, left : left + width]
 
-    def union(self, other: "Box") -> "Box":
-        return Box(*map(min, self[:2], other[:2]), *map(max, self[2:], other[2:]))
+    def union(self, other: Box) -> Box:
+        return Box(*map(min, self[:2], other[:2], strict=False), *map(max, self[2:], other[2:], strict=False))
 
-    def square(self, width: int, height: int) -> "Box":
+    def square(self, width: int, height: int) -> Box:
         """The centre square of this box, in a picture of that size."""
         left, top, across, down = self.pixels(width, height)
         side = min(across, down)

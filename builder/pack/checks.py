@@ -11,6 +11,7 @@ from reelset.loaders.columns import CONFIGS, Config
 from reelset.loaders.errors import ReelsetError, nearest
 from reelset.loaders.manifest import Manifest
 from reelset.loaders.schema import plain_names
+lazy from reelset.builder.captions.weights import fetch
 
 
 def check_packing(folder: Folder, recipe: Recipe) -> None:
@@ -18,8 +19,6 @@ def check_packing(folder: Folder, recipe: Recipe) -> None:
     duplicates = recipe.pack.duplicates
     stored = folder.recipe() if folder.is_packed() else None
     if duplicates.by == "embeddings" and not (stored and stored.pack.duplicates == duplicates):
-        from reelset.builder.captions.weights import fetch
-
         fetch(duplicates.model)
     if folder.is_packed() and (manifest := folder.manifest()).shards:
         before = Splits.model_validate(manifest.recipe.get("pack", {}).get("splits", {}))

@@ -70,7 +70,7 @@ class _Row:
     image: dict[str, Any] | None = None
 
     @classmethod
-    def of(cls, row: dict[str, Any]) -> "_Row":
+    def of(cls, row: dict[str, Any]) -> _Row:
         time = None if row.get("time") is None else ticks(row["time"])
         start, end = (ticks(row[edge]) if row.get(edge) is not None else time or 0 for edge in ("start", "end"))
         return cls(row["config"], Span((0, 0), start, end, row["id"]), time)

@@ -16,6 +16,7 @@ from secrets import token_hex
 from typing import IO, Any, NamedTuple
 
 from xxhash import xxh3_128_hexdigest
+lazy import fsspec
 
 from reelset.builder.extras import require_for
 from reelset.loaders.errors import ReelsetError
@@ -36,10 +37,8 @@ class StorePath:
         self.name, self.stem = key.name, key.stem
 
     @classmethod
-    def open_url(cls, url: str, cache: Path) -> "StorePath":
+    def open_url(cls, url: str, cache: Path) -> StorePath:
         """Connect, and fail clearly now rather than in the middle of a stage."""
-        import fsspec
-
         require_for(url)
         try:
             store, key = fsspec.url_to_fs(url, use_listings_cache=False, skip_instance_cache=True)
@@ -50,13 +49,13 @@ class StorePath:
             raise ReelsetError(f"Cannot reach {url}: {type(error).__name__}: {error}") from None
         return cls(store, PurePosixPath(key), cache)
 
-    def __truediv__(self, name: str) -> "StorePath":
+    def __truediv__(self, name: str) -> StorePath:
         return StorePath(self._store, self._key / name, self._cache)
 
     def __str__(self) -> str:
         return self._store.unstrip_protocol(str(self._key))
 
-    def __lt__(self, other: "StorePath") -> bool:
+    def __lt__(self, other: StorePath) -> bool:
         return self._key < other._key
 
     def __eq__(self, other: object) -> bool:
@@ -80,10 +79,10 @@ class StorePath:
         return str(copy)
 
     @property
-    def parent(self) -> "StorePath":
+    def parent(self) -> StorePath:
         return StorePath(self._store, self._key.parent, self._cache)
 
-    def relative_to(self, other: "StorePath") -> PurePosixPath:
+    def relative_to(self, other: StorePath) -> PurePosixPath:
         return self._key.relative_to(other._key)
 
     def stat(self) -> _Stat:
@@ -109,7 +108,7 @@ class StorePath:
             return []
         return [name for name in found if f".{name}.claim" not in found or f".{name}.done" in found]
 
-    def glob(self, pattern: str) -> Iterator["StorePath"]:
+    def glob(self, pattern: str) -> Iterator[StorePath]:
         keys = (PurePosixPath(key) for key in self._store.find(str(self._key / pattern.partition("/")[0])))
         return (StorePath(self._store, key, self._cache) for key in keys if key.match(pattern))
 
@@ -129,7 +128,7 @@ class StorePath:
     def upload(self, file: Path) -> None:
         self._store.put_file(str(file), str(self._key))
 
-    def replace(self, target: "StorePath") -> None:
+    def replace(self, target: StorePath) -> None:
         self._store.cp_file(str(self._key), str(target._key))
         self.unlink(missing_ok=True)
 
@@ -188,5 +187,5 @@ class StorePath:
             list(pool.map(place, files))
         self._mark("done").write_bytes(b"")
 
-    def _mark(self, kind: str) -> "StorePath":
+    def _mark(self, kind: str) -> StorePath:
         return self.parent / f".{self.name}.{kind}"

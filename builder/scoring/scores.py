@@ -58,7 +58,7 @@ class Score:
             )
         return [self.model]
 
-    def job(self, manifest: Manifest, config: Config, shelf: dict["Score", Any]) -> Job:
+    def job(self, manifest: Manifest, config: Config, shelf: dict[Score, Any]) -> Job:
         """`shelf` holds the loaded models from one job to the next."""
         self._check_column(manifest, config)
         text = self.text(config)

@@ -22,6 +22,10 @@ from reelset.builder.sources.urls import is_web, scrubbed
 from reelset.builder.tables.layout import Layout
 from reelset.loaders.columns import Columns
 from reelset.loaders.errors import ReelsetError
+lazy from reelset.builder.sources.archives import archived
+lazy from reelset.builder.sources.gather import gathered
+lazy from reelset.builder.sources.links import links
+lazy from reelset.builder.tables.table import Tables
 
 _HUB_PAGE = re.compile(r"https://(?:huggingface|hf)\.co/(datasets/[\w.-]+/[\w.-]+)/?")
 _VERSIONS = ("ETag", "etag", "md5Hash", "blob_id", "LastModified", "mtime", "size")
@@ -50,9 +54,6 @@ class Listing:
     def __iter__(self) -> Iterator[pa.Table]:
         """Tables come first: of a source that is named twice, the first mention counts."""
         if self._tables:
-            from reelset.builder.sources.gather import gathered
-            from reelset.builder.tables.table import Tables
-
             tables = Tables(self._root, self._layout, self.secrets, self.ignored)
             yield from gathered(chain.from_iterable(map(tables.read, self._tables)))
             self.columns.update(tables.columns)
@@ -68,8 +69,6 @@ class Listing:
             self._add_path(path, is_known)
 
     def _add_link(self, url: str) -> None:
-        from reelset.builder.sources.links import links
-
         with reading(url):
             parts = urlsplit(url)
         if container_suffix(parts.path):
@@ -132,8 +131,6 @@ class Listing:
     def _add_container(self, container: Container) -> None:
         if container.suffix not in ARCHIVE_SUFFIXES:
             return self._tables.append(container)
-        from reelset.builder.sources.archives import archived
-
         self._groups.append(archived(container, self.secrets, self.ignored))
 
     def _walk(self, folder: str, visited: set[str]) -> Iterator[str]:

@@ -87,7 +87,7 @@ class Known:
         # The stand-in at the end gives every look-up a place to land.
         self.keys, first = np.unique(np.concatenate([*keys, [np.uint64(2**64 - 1)]]), return_index=True)
         self._stamps = np.concatenate([*stamps, [np.uint64(MISSING)]])[first]
-        self._plans = np.append(numbers, -1)[first]
+        self._plans = np.append(numbers, np.int32(-1))[first]
 
     def __contains__(self, key: int) -> bool:
         return bool(self.keys[np.searchsorted(self.keys, np.uint64(key))] == key)

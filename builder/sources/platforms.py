@@ -6,6 +6,9 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from xxhash import xxh3_64_hexdigest
+lazy from ahocorasick_rs import AhoCorasick
+lazy from yt_dlp.extractor import gen_extractor_classes
+lazy from yt_dlp.utils import variadic
 
 from reelset.builder.sources.keywords import keywords
 from reelset.builder.sources.urls import is_web, public_url, stable_url
@@ -100,10 +103,6 @@ class Index:
     """Finds the extractor that yt-dlp would choose, asking only those of which the link holds a keyword."""
 
     def __init__(self) -> None:
-        from ahocorasick_rs import AhoCorasick
-        from yt_dlp.extractor import gen_extractor_classes
-        from yt_dlp.utils import variadic
-
         self.extractors = [each for each in gen_extractor_classes() if each._VALID_URL and each.ie_key() != "Generic"]
         self.words = [frozenset().union(*map(keywords, variadic(each._VALID_URL))) for each in self.extractors]
         askers = defaultdict(list)

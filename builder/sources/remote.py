@@ -5,6 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, Any
 
+lazy import fsspec
+lazy import requests
+lazy from urllib3.util import Retry
+
 from reelset.builder.extras import require_for
 from reelset.builder.sources.urls import is_web, public_url, scrubbed
 from reelset.loaders.errors import ReelsetError
@@ -20,8 +24,6 @@ def is_remote(location: str) -> bool:
 
 def filesystem(location: str) -> tuple[Any, str]:
     """The fsspec file system of a location, and the path within it."""
-    import fsspec
-
     require_for(location)
     try:
         return fsspec.url_to_fs(location)
@@ -43,9 +45,6 @@ def stream(location: str) -> Iterator[IO[bytes]]:
         with seekable(location) as file:
             yield file
         return
-    import requests
-    from urllib3.util import Retry
-
     retry = Retry(8, connect=2, backoff_factor=1, status_forcelist=(429, 500, 502, 503, 504), raise_on_status=False)
     with requests.Session() as session:
         for scheme in ("http://", "https://"):

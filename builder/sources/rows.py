@@ -113,7 +113,7 @@ def stamped(locations: list[bytes]) -> dict[str, np.ndarray]:
     for place, location in enumerate(locations):
         try:
             info = os.stat(location)
-        except (OSError, ValueError):
+        except OSError, ValueError:
             continue
         sizes[place], times[place] = info.st_size, info.st_mtime_ns
     stamps = (sizes.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15) + times.view(np.uint64)) << 1 | 1

@@ -1,6 +1,11 @@
+lazy import json
+lazy from dataclasses import asdict
+
 import click
 
 from reelset.cli import options
+lazy from reelset.cards.markdown import one_line
+lazy from reelset.publish.requests import STATUSES, access_requests, answer_requests
 
 
 @click.command()
@@ -14,12 +19,6 @@ def access(
     repo_id: str, accept: tuple[str, ...], reject: tuple[str, ...], reason: str | None, everyone: bool, as_json: bool
 ) -> None:
     """List, accept and reject requests for a gated dataset."""
-    import json
-    from dataclasses import asdict
-
-    from reelset.cards.markdown import one_line
-    from reelset.publish.requests import STATUSES, access_requests, answer_requests
-
     if accept or reject or reason:
         requests = answer_requests(repo_id, accept, reject, reason)
     else:

@@ -3,6 +3,10 @@ from typing import Any
 import click
 
 from reelset.cli import options
+lazy from reelset.analysis import auditing
+lazy from reelset.analysis.card import interval
+lazy from reelset.cli.progress import Display
+lazy from reelset.cli.summary import counted
 
 
 @click.command(cls=options.Command)
@@ -18,11 +22,6 @@ def audit(dataset: str, output: str | None, marks: tuple[str, ...], **choices: A
 
     Recorded marks give rates with confidence intervals in the card and in each later report.
     """
-    from reelset.analysis import auditing
-    from reelset.analysis.card import interval
-    from reelset.cli.progress import Display
-    from reelset.cli.summary import counted
-
     if marks and (output or choices["configs"] or choices["revision"]):
         raise click.UsageError("--marks records marks and writes no page, so it takes no other option.")
     if not marks:

@@ -5,6 +5,8 @@ import click
 
 from reelset.cli import options, source_options
 from reelset.cli.startup import loading
+lazy from reelset.builder.extract.process import head_start
+lazy from reelset.builder.runner.launch import cores
 
 
 @click.command(cls=options.Command)
@@ -29,9 +31,6 @@ def build(sources: tuple[str, ...], output: str, **choices: Any) -> None:
 
     Run it again to resume, or to add sources. With no SOURCE it only resumes.
     """
-    from reelset.builder.extract.process import head_start
-    from reelset.builder.runner.launch import cores
-
     workers = choices["workers"] or cores()
     is_new = not os.path.exists(os.path.join(output, "reelset.json"))
     with head_start(min(workers, 4) * is_new):

@@ -3,6 +3,8 @@ from typing import Any
 import click
 
 from reelset.cli import options
+lazy from reelset.builder.captions import stage
+lazy from reelset.cli.progress import Display
 
 
 @click.command(cls=options.Command)
@@ -19,9 +21,6 @@ def caption(folder: str, **arguments: Any) -> None:
 
     Only rows that lack text from the chosen model are done, so the same command resumes a run and retries failures.
     """
-    from reelset.builder.captions import stage
-    from reelset.cli.progress import Display
-
     with Display() as progress:
         summary = stage.caption(folder, progress=progress, **arguments)
     click.echo("\n".join(summary.lines()))

@@ -5,6 +5,7 @@ import click
 
 from reelset.cli import options
 from reelset.cli.card_options import card_fields, card_options, print_notices
+lazy from reelset.publish.editing import edit_card
 
 
 @click.command()
@@ -15,7 +16,5 @@ def card(folder: Path, **fields: Any) -> None:
 
     You can also edit DIR/README.md. Your fields and text survive later builds.
     """
-    from reelset.publish.editing import edit_card
-
     print_notices(edit_card(folder, card_fields(**fields)))
     click.echo(f"Wrote {folder / 'README.md'}")

@@ -4,6 +4,8 @@ from pathlib import Path
 import click
 
 from reelset.cli import options
+lazy from reelset.builder.duplicates import listing
+lazy from reelset.cli.summary import printable
 
 
 @click.command()
@@ -11,9 +13,6 @@ from reelset.cli import options
 @options.as_json
 def copies(folder: Path, as_json: bool) -> None:
     """List the videos that repeat another, with the times to look at."""
-    from reelset.builder.duplicates import listing
-    from reelset.cli.summary import printable
-
     found = listing.copies(folder)
     if as_json:
         return click.echo(json.dumps([each.model_dump() for each in found], indent=1))

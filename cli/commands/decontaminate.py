@@ -3,6 +3,9 @@ from pathlib import Path
 import click
 
 from reelset.cli import options
+lazy from reelset.builder import decontaminating
+lazy from reelset.cli.progress import Display
+lazy from reelset.cli.summary import counted, printable
 
 SHOWN = 20
 
@@ -17,10 +20,6 @@ def decontaminate(folder: Path, benchmarks: tuple[Path, ...], dry_run: bool, as_
 
     A BENCHMARK is a list of video ids or URLs (text, CSV, JSON or Parquet), or a folder of test videos.
     """
-    from reelset.builder import decontaminating
-    from reelset.cli.progress import Display
-    from reelset.cli.summary import counted, printable
-
     with Display() as progress:
         found = decontaminating.decontaminate(folder, benchmarks, dry_run=dry_run, progress=progress)
     if as_json:

@@ -2,6 +2,13 @@ from pathlib import Path
 
 import click
 
+lazy from reelset.analysis import report
+lazy from reelset.builder import build, render_samples
+lazy from reelset.builder.runner.launch import cores
+lazy from reelset.cli.preview import preview
+lazy from reelset.cli.progress import Display
+lazy from reelset.cli.summary import build_lines
+
 
 @click.command()
 @click.option(
@@ -10,13 +17,6 @@ import click
 @click.option("--captions/--no-captions", default=True, help="Captions download 0.8 GB of models, once.")
 def demo(output: Path, captions: bool) -> None:
     """Render sample videos, build and caption them, and show the rows."""
-    from reelset.analysis import report
-    from reelset.builder import build, render_samples
-    from reelset.builder.runner.launch import cores
-    from reelset.cli.preview import preview
-    from reelset.cli.progress import Display
-    from reelset.cli.summary import build_lines
-
     videos, dataset, page = output / "videos", output / "dataset", output / "report.html"
     click.echo(f"Rendered {len(render_samples(videos))} sample videos.\n\n$ reelset build {videos} -o {dataset}")
     with Display() as progress:

@@ -2,6 +2,11 @@ from typing import Any
 
 import click
 
+lazy from reelset.builder.discovery import stage
+lazy from reelset.builder.runner.launch import local_rank
+lazy from reelset.cli.progress import Display
+lazy from reelset.cli.summary import counted, printable
+
 
 @click.command()
 @click.argument("inputs", nargs=-1, required=True, metavar="WAT...")
@@ -22,11 +27,6 @@ def discover(inputs: tuple[str, ...], output: str, mirror: str | None, **choices
     WAT is a file, a folder, a glob, an address, a wat.paths.gz list, or a crawl's name such as CC-MAIN-2024-10.
     Run it again to resume.
     """
-    from reelset.builder.discovery import stage
-    from reelset.builder.runner.launch import local_rank
-    from reelset.cli.progress import Display
-    from reelset.cli.summary import counted, printable
-
     with Display() as progress:
         found = stage.discover(inputs, output, mirror=mirror or stage.MIRROR, progress=progress, **choices)
     if local_rank() == 0:

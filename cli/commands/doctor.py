@@ -2,12 +2,12 @@ import sys
 
 import click
 
+lazy from reelset.builder import checkup
+
 
 @click.command()
 def doctor() -> None:
     """Say what this machine lacks, and how to get it."""
-    from reelset.builder import checkup
-
     findings = checkup.doctor()
     for finding in findings:
         mark = "ok" if finding.ok else "absent" if finding.optional else "MISSING"

@@ -3,6 +3,10 @@ from typing import Any
 import click
 
 from reelset.cli import options, source_options
+lazy from reelset.builder import downloading
+lazy from reelset.builder.runner.launch import local_rank
+lazy from reelset.cli.progress import Display
+lazy from reelset.cli.summary import counted, failure_lines
 
 
 @click.command(cls=options.Command)
@@ -17,11 +21,6 @@ def download(sources: tuple[str, ...], output: str, **choices: Any) -> None:
 
     Run it again to resume, or to add sources.
     """
-    from reelset.builder import downloading
-    from reelset.builder.runner.launch import local_rank
-    from reelset.cli.progress import Display
-    from reelset.cli.summary import counted, failure_lines
-
     with Display() as progress:
         result = downloading.download(sources, output, progress=progress, **source_options.grouped(choices))
     if local_rank() == 0:

@@ -3,6 +3,8 @@ from pathlib import Path
 import click
 
 from reelset.cli import options
+lazy from reelset.builder.filters import page
+lazy from reelset.cli.summary import printable
 
 
 @click.command()
@@ -17,9 +19,6 @@ from reelset.cli import options
 )
 def dropped(folder: Path, output: str) -> None:
     """Write a page with examples of the rows that each filter dropped."""
-    from reelset.builder.filters import page
-    from reelset.cli.summary import printable
-
     kinds = page.dropped(folder, output)
     click.echo(f"{'config':<17}{'dropped':>10}{'examples':>10}  reason" if kinds else "No row was dropped.")
     for kind in kinds:

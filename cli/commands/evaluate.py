@@ -7,6 +7,8 @@ from typing import Any
 import click
 
 from reelset.cli import options
+lazy from reelset import analysis
+lazy from reelset.cli.progress import Display
 
 dataset = click.argument("dataset", metavar="DIR|REPO_ID")
 config = click.option("--config", default="frame", metavar="NAME", help="frame (the default) or another config.")
@@ -30,9 +32,6 @@ def frechet(first: str, second: str, as_json: bool, **choices: Any) -> None:
 
     Each is a reelset dataset, a folder of images, or another dataset: NAME[,config=...][,split=...][,media=COLUMN].
     """
-    from reelset import analysis
-    from reelset.cli.progress import Display
-
     with Display() as progress:
         found = analysis.frechet(first, second, progress=progress, **choices)
     lines = [
@@ -56,9 +55,6 @@ def captioners(dataset: str, captioners: tuple[str, ...], as_json: bool, **choic
 
     Each MODEL is NAME[,server=URL][,prompt=TEXT], with any other key of a captioner. The dataset is not changed.
     """
-    from reelset import analysis
-    from reelset.cli.progress import Display
-
     with Display() as progress:
         found = analysis.compare_captioners(dataset, captioners, progress=progress, **choices)
     if as_json:
@@ -82,9 +78,6 @@ def score(model: str, test_sets: tuple[str, ...], trained_on: str | None, as_jso
 
     Each is anything that `datasets` loads: NAME[,config=...][,split=...][,text=COLUMN or ,label=COLUMN].
     """
-    from reelset import analysis
-    from reelset.cli.progress import Display
-
     with Display() as progress:
         found = analysis.score(model, test_sets, trained_on=trained_on, progress=progress)
     if _is_first_rank() and as_json:
@@ -126,9 +119,6 @@ def train(dataset: str, output: str, as_json: bool, **choices: Any) -> None:
     It is CLIP on frame, ViCLIP on video or CLAP on audio. Run it again to resume.
     For several GPUs: accelerate launch -m reelset.cli evaluate train ...
     """
-    from reelset import analysis
-    from reelset.cli.progress import Display
-
     with Display() as progress:
         study = analysis.train(dataset, output, progress=progress, **choices)
     if _is_first_rank() and as_json:
@@ -160,5 +150,5 @@ def _print_scores(test: str, scores: Any, lines: dict[str, dict[str, str]]) -> N
 def _print_table(rows: Sequence[Sequence[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for first, *rest in rows:
-        click.echo("  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]))
+        click.echo("  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:], strict=False)]))
     click.echo()

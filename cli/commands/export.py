@@ -5,6 +5,8 @@ import click
 
 from reelset.cli import options
 from reelset.cli.startup import skip_pandas
+lazy from reelset import builder
+lazy from reelset.cli.progress import Display
 
 FORMATS = ("parquet", "webdataset", "arrow", "avt", "files")
 
@@ -20,9 +22,6 @@ def export(folder: Path, out: Path, format_: Any) -> None:
     audio-image-text rows. files gives plain media files with a metadata.csv.
     """
     skip_pandas()
-    from reelset import builder
-    from reelset.cli.progress import Display
-
     with Display() as progress:
         exported = builder.export(folder, out, format_, progress)
     counts = ", ".join(f"{rows:,} {config}" for config, rows in exported.rows.items())

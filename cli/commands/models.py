@@ -1,6 +1,8 @@
 import click
 
 from reelset.cli import options
+lazy from reelset.builder.captions.fetching import fetch_models
+lazy from reelset.builder.recipe import load_recipe
 
 
 @click.command(cls=options.Command)
@@ -15,9 +17,6 @@ from reelset.cli import options
 @options.settings
 def models(recipe: str, configs: list[str], gpu_memory: float | None, settings: tuple[str, ...]) -> None:
     """Download a recipe's caption models, for machines without internet."""
-    from reelset.builder.captions.fetching import fetch_models
-    from reelset.builder.recipe import load_recipe
-
     chosen = load_recipe(recipe, settings).changed({"extract.configs": configs} if configs else {})
     for model, folder in fetch_models(chosen, gpu_memory).items():
         click.echo(f"{model}: {folder}")

@@ -1,13 +1,15 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from reelset.cli import options
 from reelset.cli.card_options import card_fields, card_options, print_notices
-
-if TYPE_CHECKING:
-    from reelset.cards.release import Access
+lazy from reelset.cards.markdown import counted, size
+lazy from reelset.cards.release import Access
+lazy from reelset.cli.progress import Display
+lazy from reelset.publish import publishing
+lazy from reelset.publish.gate import NAMES, READERS
 
 
 @click.command()
@@ -33,11 +35,6 @@ def publish(folder: Path, repo_id: str, gated: bool, auto_approve: bool, public:
         raise click.UsageError("Choose --gated or --public, not both.")
     if auto_approve and not gated:
         raise click.UsageError("--auto-approve goes with --gated.")
-
-    from reelset.cards.markdown import counted, size
-    from reelset.cli.progress import Display
-    from reelset.publish import publishing
-    from reelset.publish.gate import NAMES, READERS
 
     access: Access = "public" if public else "auto" if auto_approve else "manual" if gated else "private"
     fields = card_fields(**{key: given.pop(key) for key in ("license", "title", "contact", "terms", "field")})

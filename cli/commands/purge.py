@@ -1,5 +1,7 @@
 import click
 
+lazy from reelset.publish.purging import purge_history
+
 
 @click.command()
 @click.argument("repo_id")
@@ -9,8 +11,6 @@ def purge(repo_id: str, confirm: str | None) -> None:
 
     This cannot be undone. It covers the dataset's open twin too.
     """
-    from reelset.publish.purging import purge_history
-
     if confirm is None:
         click.echo(
             f"This erases every earlier version of {repo_id} and of its open twin: commits, tags, and all large files "

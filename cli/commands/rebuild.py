@@ -3,6 +3,10 @@ from typing import Any
 import click
 
 from reelset.cli import options, source_options
+lazy from reelset.builder.rebuilding import stage
+lazy from reelset.builder.runner.launch import local_rank
+lazy from reelset.cli.progress import Display
+lazy from reelset.cli.summary import counted, failure_lines
 
 
 @click.command(cls=options.Command)
@@ -18,11 +22,6 @@ def rebuild(twin: str, output: str, **choices: Any) -> None:
 
     TWIN is a folder or a Hub repository. The rows keep their ids, text and splits. Run it again to resume.
     """
-    from reelset.builder.rebuilding import stage
-    from reelset.builder.runner.launch import local_rank
-    from reelset.cli.progress import Display
-    from reelset.cli.summary import counted, failure_lines
-
     with Display() as progress:
         result = stage.rebuild(twin, output, progress=progress, **source_options.grouped(choices))
     if local_rank() == 0:

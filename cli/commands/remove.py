@@ -3,6 +3,9 @@ from pathlib import Path
 import click
 
 from reelset.cli import options
+lazy from reelset.cards.markdown import counted
+lazy from reelset.cli.progress import Display
+lazy from reelset.publish.removal import remove_videos
 
 
 @click.command()
@@ -14,10 +17,6 @@ def remove(folder: Path, videos: tuple[str, ...], repo_id: str | None) -> None:
 
     Each VIDEO is a video_id, or a URL or file name from the source column.
     """
-    from reelset.cards.markdown import counted
-    from reelset.cli.progress import Display
-    from reelset.publish.removal import remove_videos
-
     with Display() as progress:
         removal = remove_videos(folder, videos, repo_id, progress)
     rows = ", ".join(f"{counted(count, 'row')} of {config}" for config, count in removal.rows.items() if count)

@@ -3,6 +3,8 @@ from typing import Any
 import click
 
 from reelset.cli import options
+lazy from reelset.analysis import reporting
+lazy from reelset.cli.progress import Display
 
 
 @click.command(cls=options.Command)
@@ -22,9 +24,6 @@ from reelset.cli import options
 @click.option("--revision", metavar="NAME", help="A branch, tag or commit on the Hub.")
 def report(dataset: str, output: str | None, as_json: bool, **choices: Any) -> None:
     """Write a page of statistics with a gallery, which works offline."""
-    from reelset.analysis import reporting
-    from reelset.cli.progress import Display
-
     page = output or (None if as_json else "report.html")
     with Display() as progress:
         figures = reporting.report(dataset, page, progress=progress, **choices)

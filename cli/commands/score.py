@@ -3,6 +3,9 @@ from typing import Any
 import click
 
 from reelset.cli import options
+lazy from reelset.builder.runner.launch import local_rank
+lazy from reelset.builder.scoring import stage
+lazy from reelset.cli.progress import Display
 
 
 @click.command(cls=options.Command)
@@ -23,10 +26,6 @@ def score(folder: str, scores: tuple[str, ...], **choices: Any) -> None:
 
     With no SCORE it completes the scores that the dataset has, or adds picture-text.
     """
-    from reelset.builder.runner.launch import local_rank
-    from reelset.builder.scoring import stage
-    from reelset.cli.progress import Display
-
     with Display() as progress:
         columns = stage.score(folder, scores, progress=progress, **choices)
     for each in columns if local_rank() == 0 else ():

@@ -2,6 +2,8 @@ import click
 
 from reelset.cli import options
 from reelset.cli.startup import skip_pandas
+lazy from reelset.builder import inspection
+lazy from reelset.cli.summary import status_lines
 
 
 @click.command()
@@ -11,9 +13,6 @@ from reelset.cli.startup import skip_pandas
 def status(folder: str, everything: bool, as_json: bool) -> None:
     """Show a build's progress, rows and failures."""
     skip_pandas()
-    from reelset.builder import inspection
-    from reelset.cli.summary import status_lines
-
     found = inspection.status(folder, None if everything else inspection.EXAMPLES)
     lines = [*status_lines(found, None), *(f"{config}: {n:,} without text" for config, n in found.uncaptioned.items())]
     click.echo(found.model_dump_json(indent=1) if as_json else "\n".join(lines))

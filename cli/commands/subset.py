@@ -4,6 +4,8 @@ from typing import Any
 import click
 
 from reelset.cli import options
+lazy from reelset.builder import subsetting
+lazy from reelset.cli.progress import Display
 
 
 @click.command(cls=options.Command)
@@ -21,9 +23,6 @@ def subset(folder: Path, out: Path, **choices: Any) -> None:
 
     With --set it can also get other splits (pack.splits.test=0.1), another pack.format or another pack.shard_mb.
     """
-    from reelset.builder import subsetting
-    from reelset.cli.progress import Display
-
     with Display() as progress:
         made = subsetting.subset(folder, out, progress=progress, **choices)
     for config, splits in made.rows.items():

@@ -4,6 +4,9 @@ import click
 
 from reelset.cli import options
 from reelset.cli.startup import skip_pandas
+lazy from reelset.builder import inspection
+lazy from reelset.cli.progress import Display
+lazy from reelset.cli.summary import counted
 
 
 @click.command()
@@ -12,10 +15,6 @@ from reelset.cli.startup import skip_pandas
 def verify(folder: str, as_json: bool) -> None:
     """Check a dataset's files against its manifest."""
     skip_pandas()
-    from reelset.builder import inspection
-    from reelset.cli.progress import Display
-    from reelset.cli.summary import counted
-
     with Display() as progress:
         found = inspection.verify(folder, progress)
     whole = f"Whole: {counted(found.rows, 'row')} in {counted(found.shards, 'shard')}."

@@ -3,24 +3,22 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, cast
+from typing import Any, Protocol, cast
+
+lazy import numpy as np
+lazy import pyarrow as pa
 
 from reelset.loaders.columns import Columns, FormatName, Row
-
-if TYPE_CHECKING:
-    import numpy as np
-    import pyarrow as pa
-
-    from reelset.loaders.ranges import Ranges
+lazy from reelset.loaders.ranges import Ranges
 
 
 class Reader(Protocol):
     """Random access to one shard."""
 
     names: list[str]
-    bounds: "np.ndarray"  # where each group of rows that is best fetched together starts, and the last one ends
+    bounds: np.ndarray  # where each group of rows that is best fetched together starts, and the last one ends
 
-    def take(self, names: Sequence[str], positions: "np.ndarray") -> "pa.Table":
+    def take(self, names: Sequence[str], positions: np.ndarray) -> pa.Table:
         """Some of the shard's columns, for the rows at ascending positions."""
 
 
@@ -33,7 +31,7 @@ class Format(Protocol):
     def read(self, path: Path, names: Sequence[str] | None = None) -> Iterator[Row]:
         """Yield rows in order, holding the media of only a few, with those of the named columns that the shard has."""
 
-    def reader(self, file: "Ranges") -> Reader:
+    def reader(self, file: Ranges) -> Reader:
         """Open a shard that may be far away."""
 
     def features(self, columns: Columns, recipe: Mapping[str, Any] | None = None) -> list[dict[str, Any]]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import multiprocessing
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -57,7 +58,7 @@ def dataloader(
     revision: str | None = None,
     token: Token = None,
     **options: Any,
-) -> "Loader":
+) -> Loader:
     """Decoded batches, with each row once an epoch over all ranks and workers. docs/loading.md explains each argument.
 
     `options`, such as `num_workers` and `pin_memory`, go to `DataLoader`.
@@ -141,6 +142,9 @@ class Loader(DataLoader):
         **options: Any,
     ) -> None:
         order = batches.order
+        # Python's default, a fork server, would run the user's script again in each worker, and refuse a lambda.
+        if options.get("num_workers") and multiprocessing.get_start_method(allow_none=True) != "spawn":
+            options.setdefault("multiprocessing_context", "fork")
         super().__init__(batches, batch_size=None, sampler=_Keys(order.steps()), collate_fn=_unchanged, **options)
         self.device, self._given_place = device, given_place
         self._begin(0)

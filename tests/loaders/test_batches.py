@@ -87,8 +87,8 @@ def test_clips_give_the_frames_that_torchcodec_gives(tmp_path, encoding, turn):
         plain = decoder.get_frames_at([int((n + 0.5) * len(decoder) / frames) for n in range(frames)]).data
         (whole,) = first(tmp_path / "set", "video", frames=frames, transform=v2.Identity())["video"]
         (small,) = first(tmp_path / "set", "video", frames=frames, size=64)["video"]
-        assert max(map(difference, whole, plain)) < 6  # the next frame differs by 18
-        assert max(map(difference, small, FIT(plain))) < 8
+        assert max(map(difference, whole, plain, strict=False)) < 6  # the next frame differs by 18
+        assert max(map(difference, small, FIT(plain), strict=False)) < 8
 
 
 @pytest.mark.parametrize(

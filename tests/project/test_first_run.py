@@ -1,3 +1,5 @@
+import os
+import subprocess
 import sys
 import tomllib
 from pathlib import Path
@@ -5,6 +7,7 @@ from pathlib import Path
 from reelset.builder import checkup, status
 from reelset.builder.extras import EXTRAS
 from reelset.cli import preview
+from support.hub import running_hub
 
 
 def test_the_demo_builds_loads_and_reports(reelset, tmp_path, monkeypatch):
@@ -39,3 +42,13 @@ def test_a_missing_extra_names_its_command(reelset, tmp_path, monkeypatch):
     declared = {name: [each.split(">")[0] for each in own] for name, own in project["optional-dependencies"].items()}
     del declared["dev"]
     assert declared == {name: list(packages.values()) for name, packages in EXTRAS.items()}
+
+
+def test_a_command_reaches_the_hub_with_a_timeout_of_years(built, tmp_path):
+    with running_hub(tmp_path / "hub") as hub:
+        hub.add("owner/set", built)
+        command = [sys.executable, "-m", "reelset.cli", "report", "owner/set", "-o", tmp_path / "report.html"]
+        years = {"HF_HUB_ETAG_TIMEOUT": "1500000000", "HF_HUB_DOWNLOAD_TIMEOUT": "1500000000"}
+        ended = subprocess.run(command, env=os.environ | years, capture_output=True, text=True)
+    assert ended.returncode == 0, ended.stderr
+    assert (tmp_path / "report.html").stat().st_size > 10_000

@@ -69,4 +69,5 @@ def test_every_command_has_help_and_completes_in_the_shell(reelset, monkeypatch)
 
 def test_the_python_api_is_visible_to_notebooks():
     assert {"build", "caption", "subset"} <= set(dir(reelset.builder))
-    assert all(callable(getattr(reelset.builder, name)) for name in reelset.builder.__all__)
+    exec("from reelset.builder import *", names := {})
+    assert all(callable(names[name]) for name in ("build", "caption", "subset", "score", "Recipe"))
