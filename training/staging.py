@@ -12,6 +12,7 @@ from reelset.builder.filters.network import SIDE, cell_weights, inputs
 
 SIZES = [(288, 160)] * 4 + [(160, 160)] * 3 + [(224, 160), (320, 160), (160, 288), (160, 96), (224, 128)]
 SHARP = np.array([0.3, 0.72])  # pixels of blur that a sharp picture may have
+CORNERS = np.float32([[0, 0], [1, 0], [0, 1], [1, 1]])
 ANY = np.array([0.3, 20])
 GRADES, LEAST, MOST = [0, 1, 1.5, 2, 3], [0.3, 0.7, 1, 1.3, 1.9], [0.8, 1, 1.3, 2.4, 20]
 
@@ -62,9 +63,8 @@ class Examples:
         """Bent, mirrored and harshly lit details of pictures. Too few pictures show all that is no writing."""
         dice, source = self.dice, self._any(self._any([self.photographs, self.flawless]))
         image = self._view(source, size, 0.2)
-        places = np.dstack(np.meshgrid(*(np.arange(side, dtype="f4") for side in size)))
         bend = cv2.resize(np.float32(dice.normal(0, self._any([2, 10, 25]), (4, 6, 2))), size, interpolation=2)
-        image = cv2.remap(image, places + bend, None, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)
+        image = _bent(image, bend)
         if dice.random() < 0.4:
             image[:, size[0] // 2 :] = image[:, : size[0] // 2][:, ::-1]
         image = (image - image.mean()) * self._any([-1, 1, 1, 1]) * dice.uniform(30, 90) / (image.std() + 5)
@@ -176,7 +176,7 @@ class Examples:
             face[2:38, 14:50] += (255 * (face.mean() < 128) - face[2:38, 14:50]) * ink[..., None]
         if dice.random() < 0.4:
             cv2.rectangle(face, (0, 0), size, (self._any([0, 255]),) * 3, int(dice.integers(4, 20)))
-        corners = np.float32([[0, 0], [1, 0], [0, 1], [1, 1]]) * np.float32(size)
+        corners = CORNERS * np.float32(size)
         turn = cv2.getRotationMatrix2D(
             (0, 0), dice.normal(0, self._any([3, 25])), dice.uniform(0.15, 0.55) * height / max(size)
         )
@@ -203,7 +203,7 @@ class Examples:
                 cv2.rectangle(image, centre - axes, centre + axes, colour.tolist(), thickness)
             else:
                 self._rows(image, centre - axes * (2, 1), centre + axes * (2, 1), colour)
-        corners = np.float32([[0, 0], [1, 0], [0, 1], [1, 1]]) * np.float32(size)
+        corners = CORNERS * np.float32(size)
         view = cv2.getPerspectiveTransform(corners, np.float32(corners + dice.normal(0, self._any([0.5, 15]), (4, 2))))
         image = cv2.GaussianBlur(cv2.warpPerspective(image, view, size, borderMode=cv2.BORDER_REFLECT), (3, 3), 0.45)
         return image * cv2.resize(dice.uniform(self._any([0.5, 0.95]), 1, (4, 6)).astype(np.float32), size)[..., None]
@@ -243,13 +243,14 @@ def _swept(image, flow, length):
     """Motion that differs from place to place. `flow` has its directions at a few knots."""
     height, width = image.shape[:2]
     flow = cv2.resize(np.float32(flow * length / np.linalg.norm(flow, axis=2).mean()), (width, height))
-    places = np.dstack(np.meshgrid(np.arange(width, dtype="f4"), np.arange(height, dtype="f4")))
     for share in (1 / 4, 1 / 8, 1 / 16):  # each pass doubles the points on the path
-        one, other = (
-            cv2.remap(image, places + flow * way, None, 1, None, cv2.BORDER_REFLECT) for way in (share, -share)
-        )
-        image = (one + other) / 2
+        image = (_bent(image, flow * share) + _bent(image, flow * -share)) / 2
     return image
+
+
+def _bent(image, shifts):
+    places = np.dstack(np.meshgrid(*(np.arange(side, dtype="f4") for side in image.shape[1::-1])))
+    return cv2.remap(image, places + shifts, None, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)
 
 
 def _shrunk(mask, size):
