@@ -141,6 +141,9 @@ def test_clap_scores_sounds_of_any_length(own, reelset, tmp_path):
     assert "cannot score picture-text" in reelset("score", own, "--model", tmp_path / "clap", ok=False)
     command = ["score", own, "sound-text", "--model", tmp_path / "clap", "--configs", "video"]
     assert "has no `sound_text`" in reelset(*command, ok=False)
+    write(own, "video", "sound_text", TEXTS.get)  # the same as `text`
+    reelset(*command)
+    assert [row["sound_text_score"] for row in rows(own, "video")] == list(map(expected, rows(own, "video"))) != []
 
 
 def test_a_row_without_text_has_no_agreement(own, reelset, tmp_path):

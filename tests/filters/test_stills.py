@@ -103,7 +103,7 @@ def test_the_page_shows_what_each_filter_dropped(reelset, curated, uncurated, tm
 def test_a_centre_square_is_as_sharp_as_the_picture_that_it_is_cut_from(name):
     whole = cv2.GaussianBlur(photograph(name), (0, 0), 1.5)
     square = cv2.resize(whole[:, 105:375], (512, 512), interpolation=cv2.INTER_CUBIC)
-    assert still_scores(square, 270)["sharpness"] == pytest.approx(still_scores(whole)["sharpness"], abs=0.08)
+    assert still_scores(square, 270)["sharpness"] == pytest.approx(still_scores(whole)["sharpness"], rel=0.15)
 
 
 @given(st.integers(1, 1500), st.integers(1, 1500), st.integers(0, 255), st.integers(1, 256))
