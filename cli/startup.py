@@ -14,7 +14,7 @@ _DAY = 86_400  # seconds
 def limit_hub_timeouts() -> None:
     """Behind a slow mirror people set these to years, and the Hub's client overflows at 25 days."""
     for name in ("HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"):
-        if int(os.environ.get(name) or 0) > _DAY:
+        if (seconds := os.environ.get(name, "")).isdecimal() and int(seconds) > _DAY:
             os.environ[name] = str(_DAY)
 
 
