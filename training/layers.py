@@ -45,10 +45,10 @@ class Sight(nn.Module):
 class Heads(nn.Module):
     """They give the maps that `pooled` reads. Blur is judged mostly by edges, which depend less on what is shown."""
 
-    def __init__(self, glimpse=16):
+    def __init__(self):
         super().__init__()
-        self.glimpse, self.sight = Sight(glimpse), Sight(48)
-        self.blur = nn.Sequential(_layer(24 + glimpse, 48), _layer(48, 24), _layer(24, 24, 3), nn.Conv2d(24, 2, 1))
+        self.glimpse, self.sight = Sight(16), Sight(48)
+        self.blur = nn.Sequential(_layer(24 + 16, 48), _layer(48, 24), _layer(24, 24, 3), nn.Conv2d(24, 2, 1))
         self.writing = nn.Sequential(
             _layer(24 + 48, 48), _layer(48, 48, 3, 48), _layer(48, 32), nn.Conv2d(32, 1, 3, 1, 1)
         )

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from writing import Pen, write
 
-from reelset.builder.filters.network import SIDE, cell_weights, inputs
+from reelset.builder.filters.network import SIDE, cell_weights, inputs, resized
 
 SIZES = [(288, 160)] * 4 + [(160, 160)] * 3 + [(224, 160), (320, 160), (160, 288), (160, 96), (224, 128)]
 SHARP = np.array([0.3, 0.72])  # pixels of blur that a sharp picture may have
@@ -21,7 +21,7 @@ class Example(NamedTuple):
     image: np.ndarray
     blur: np.ndarray  # the least and the most that the subject's can be, in pixels
     boxes: np.ndarray | None  # of writing, where they are known
-    cover: tuple[float, float] = (0, 1)  # the least and the most
+    most_cover: float = 1
 
 
 class Examples:
@@ -45,7 +45,7 @@ class Examples:
             *(np.concatenate([each[name] for each in given]) for name in ("colours", "edges")),
             np.log([each.blur for each in made], dtype=np.float32),
             np.stack([unknown if each.boxes is None else _shrunk(each.boxes, cells) for each in made]),
-            np.float32([each.cover for each in made]),
+            np.float32([each.most_cover for each in made]),
         )
 
     def _any(self, items):
@@ -53,11 +53,11 @@ class Examples:
 
     def _labelled(self, size):
         image, grade, flaw = self._any(self.stills)
-        blur = np.array([np.interp(grade, GRADES, each) for each in (LEAST, MOST)]) if flaw in ("", "blurred") else ANY
+        grades_blur = flaw in ("", "blurred")
+        blur = np.array([np.interp(grade, GRADES, each) for each in (LEAST, MOST)]) if grades_blur else ANY
         if (scale := min(size) / SIDE) < 1:
             blur = np.array([max(0.3, blur[0] * scale), blur[1]])
-        cover = (0, 0.05) if flaw in ("", "blurred") else (0, 1)
-        return Example(self._view(image, size, 0.85), blur, None, cover)
+        return Example(self._view(image, size, 0.85), blur, None, 0.05 if grades_blur else 1)
 
     def _wordless(self, size):
         """Bent, mirrored and harshly lit details of pictures. Too few pictures show all that is no writing."""
@@ -79,9 +79,7 @@ class Examples:
         across, down = int(down * shape), int(down)
         left, top = (int(room * dice.beta(2, 2)) for room in (width - across, height - down))
         part = image[top : top + down, left : left + across]
-        while len(part) >= 2 * size[1]:
-            part = cv2.resize(part, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-        return cv2.resize(part, size)[:, :: self._any([1, -1])].astype(np.float32)
+        return resized(part, size)[:, :: self._any([1, -1])].astype(np.float32)
 
     def _sharp(self, size):
         if (kind := self.dice.random()) < 0.2:

@@ -41,17 +41,13 @@ class Batches(torch.utils.data.IterableDataset):
             yield [each.half() for each in (edges, *features(colours), *truth)]
 
 
-def outside(value, bounds):
-    return (bounds[:, 0] - value).relu() + (value - bounds[:, 1]).relu()
-
-
-def losses(maps, blurs, boxes, covers):
+def losses(maps, blurs, boxes, most_covers):
     blur, cover = pooled(maps, torch.from_numpy(cell_weights(*maps.shape[2:])))
     weights = (boxes >= 0) * (1 + CAUTION * (boxes.amax((1, 2), keepdim=True) == 0))
     cells = functional.binary_cross_entropy(maps[:, 2], boxes.clamp(0, 1), weights, reduction="none")
-    missed = outside(blur, blurs)
+    missed = (blurs[:, 0] - blur).relu() + (blur - blurs[:, 1]).relu()
     blur_loss = functional.smooth_l1_loss(missed, torch.zeros_like(missed), beta=0.1)
-    return torch.stack([blur_loss, 3 * cells.mean(), 5 * outside(cover, covers).mean()])
+    return torch.stack([blur_loss, 3 * cells.mean(), 5 * (cover - most_covers).relu().mean()])
 
 
 def train(heads, batches, epochs):

@@ -21,21 +21,17 @@ class Pen:
             signs = [chr(code) for code in TTFont(path, fontNumber=0, lazy=True).getBestCmap()]
             font = ImageFont.truetype(path, HEIGHT)
             if letters := [sign for sign in signs if unicodedata.category(sign) == "Lo" and ord(sign) > 255]:
-                self.lines += [self._inks(font, "".join(dice.choice(letters, 6)) + " ") for _ in range(8)]
+                self.lines += [_ink(font, "".join(dice.choice([*dice.choice(letters, 6), " "], 50))) for _ in range(8)]
             if "a" in signs:
-                self.lines += [self._inks(font, case) for case in (str, str, str.upper, str.title) * 3]
+                self.lines += [_ink(font, self._words(case)) for case in (str, str, str.upper, str.title) * 3]
             elif not letters:
                 self.emblems += [ink for sign in signs if (ink := _ink(font, sign)).any()]
 
-    def _inks(self, font, style):
-        if isinstance(style, str):
-            return _ink(font, "".join(self.dice.choice(list(style), 50)))
-        words = [str(self.dice.integers(9999)) if self.dice.random() < 0.05 else word for word in self._words()]
-        return _ink(font, style(" " * self.dice.integers(1, 3)).join(map(style, words)))
-
-    def _words(self):
-        start = self.dice.integers(len(WORDS) - 18)
-        return WORDS[start : start + 18]
+    def _words(self, case):
+        dice = self.dice
+        start = dice.integers(len(WORDS) - 18)
+        words = [str(dice.integers(9999)) if dice.random() < 0.05 else word for word in WORDS[start : start + 18]]
+        return (" " * dice.integers(1, 3)).join(map(case, words))
 
     def line(self, height, width):
         ink = self.lines[self.dice.integers(len(self.lines))]

@@ -20,6 +20,14 @@ def seen_size(width: int, height: int, source_side: int | None = None) -> tuple[
     return across, down
 
 
+def resized(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """Halving first is as good as averaging areas, and several times as fast."""
+    while image.shape[1] >= 2 * size[0] and image.shape[0] >= 2 * size[1]:
+        height, width = image.shape[0] // 2, image.shape[1] // 2
+        image = cv2.resize(image[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
+    return cv2.resize(image, size)
+
+
 def inputs(image: np.ndarray) -> dict[str, np.ndarray]:
     """Of a BGR picture: its RGB planes, with a night scene's contrast raised, and its edges."""
     grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
@@ -50,6 +58,7 @@ def _edges(grey: np.ndarray) -> np.ndarray:
     return np.log1p([mean, peak]).reshape(-1, height // 16, width // 16)
 
 
+@cache
 def cell_weights(down: int, across: int) -> np.ndarray:
     """With a mean of 1. Subjects and titles lie in the middle, and subtitles and channel logos near the edges."""
     weights = np.outer(

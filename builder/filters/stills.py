@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from reelset.builder.filters.network import cell_weights, maps_of, pooled, seen_size
+from reelset.builder.filters.network import cell_weights, maps_of, pooled, resized, seen_size
 
 _HALF_SHARP = 0.67  # pixels of blur. One pixel, where a viewer starts to mind, then scores 0.31
 _SHADING = 17, 17  # pixels, in a picture that is 80 high
@@ -14,7 +14,7 @@ _SHADING = 17, 17  # pixels, in a picture that is 80 high
 def still_scores(image: np.ndarray, source_side: int | None = None) -> dict[str, float]:
     """`image` is upright BGR. If it has been magnified, `source_side` is what its short side was."""
     height, width = image.shape[:2]
-    image = _resized(image, seen_size(width, height, source_side))
+    image = resized(image, seen_size(width, height, source_side))
     maps = maps_of(image)
     blur, writing = pooled(maps, cell_weights(*maps.shape[1:]))
     small = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
@@ -25,14 +25,6 @@ def still_scores(image: np.ndarray, source_side: int | None = None) -> dict[str,
         "brightness": cv2.mean(cv2.cvtColor(small, cv2.COLOR_BGR2GRAY))[0] / 255,
     }
     return {name: round(float(score), 4) for name, score in scores.items()}
-
-
-def _resized(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """Halving first is as good as averaging areas, and several times as fast."""
-    while image.shape[1] >= 2 * size[0] and image.shape[0] >= 2 * size[1]:
-        height, width = image.shape[0] // 2, image.shape[1] // 2
-        image = cv2.resize(image[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
-    return cv2.resize(image, size)
 
 
 def _plain_colour(image: np.ndarray) -> float:

@@ -87,6 +87,7 @@ class Score:
         return Job(config, {self.column: "float64"}, reads, annotator, opened, shortcut)
 
     def _loaded(self) -> Any:
+        """The scorer, or for a score of texts only its encoder, as the text's column differs from config to config."""
         if self.kind == CLASSIFIER:
             return Classification(self.column, Classifier(self.model, self.labels))
         if self.kind == SOUND_PICTURE:
