@@ -3,13 +3,14 @@
 import time
 from collections.abc import Sequence
 from contextlib import closing
+from itertools import batched
 from pathlib import Path
 
 import torch
 from pydantic import BaseModel, ValidationError
 from torch.nn.functional import normalize
 
-from reelset.analysis.evaluation.encoder import KINDS, Encoder, batched, load_encoder
+from reelset.analysis.evaluation.encoder import KINDS, Encoder, load_encoder
 from reelset.analysis.evaluation.external import decode
 from reelset.analysis.evaluation.intervals import mean_and_margin
 from reelset.analysis.evaluation.spelling import parse
@@ -106,7 +107,7 @@ def _run(job: Job, rows: list[Row], progress: Progress) -> tuple[dict[str, str],
     with job.open() as model:
         model.answer(model.prepare(rows[:1]))
         began = time.perf_counter()
-        for prepared in ahead(model.prepare, batched(rows, model.batch_size), model.threads):
+        for prepared in ahead(model.prepare, map(list, batched(rows, model.batch_size, strict=False)), model.threads):
             for id, answer in model.answer(prepared).items():
                 if isinstance(answer, RowError):
                     cause = answer
@@ -121,7 +122,7 @@ def _run(job: Job, rows: list[Row], progress: Progress) -> tuple[dict[str, str],
 
 def _embed(encoder: Encoder, rows: list[Row], progress: Progress) -> torch.Tensor:
     found = []
-    for batch in batched(ahead(lambda row: decode(row[encoder.kind], encoder), rows), 8):
+    for batch in batched(ahead(lambda row: decode(row[encoder.kind], encoder), rows), 8, strict=False):
         found.append(encoder.embed_media(batch))
         progress("score", sum(map(len, found)), len(rows), "rows")
     return normalize(torch.cat(found))

@@ -1,8 +1,8 @@
 """One interface to CLIP, SigLIP and CLAP, and ViCLIP as a CLIP that attends over the patches of several frames."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import islice
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import batched
 from pathlib import Path
 from typing import Any, Literal
 
@@ -70,7 +70,7 @@ class Encoder(DualEncoder):
 
     @torch.no_grad()
     def embed_texts(self, texts: Iterable[str]) -> torch.Tensor:
-        return torch.cat([self.text(self.text_inputs(own)).cpu() for own in batched(texts)])
+        return torch.cat([self.text(self.text_inputs(list(own))).cpu() for own in batched(texts, BATCH, strict=False)])
 
     @torch.no_grad()
     def embed_media(self, items: Sequence[Any]) -> torch.Tensor:
@@ -116,9 +116,3 @@ def load_encoder(name: str | Path, kind: Kind | None, weights: bool = True) -> E
     file = Path(folder, TIME_FILE)
     time = torch.tensor(json.loads(file.read_bytes())) if weights and kind != "image" and file.exists() else None
     return Encoder(model, processor, kind or ("video" if time is not None else kinds[0]), time).eval()
-
-
-def batched[T](items: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
-    remaining = iter(items)
-    while batch := list(islice(remaining, size)):
-        yield batch

@@ -1,13 +1,14 @@
 """`reelset evaluate frechet`: how far two sets of images lie apart, as Gaussians of their embeddings."""
 
 from collections.abc import Iterator
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from pydantic import BaseModel
 
-from reelset.analysis.evaluation.encoder import KINDS, Encoder, batched, load_encoder
+from reelset.analysis.evaluation.encoder import BATCH, KINDS, Encoder, load_encoder
 from reelset.analysis.evaluation.external import decode, load_split, media_column, undecoded
 from reelset.analysis.evaluation.spelling import parse
 from reelset.analysis.reading import ahead, chosen_configs, sample_column
@@ -112,7 +113,7 @@ def _halves(images: _Images, encoder: Encoder, count: int, seed: int, progress: 
     """The moments of two random halves. Taking turns would split runs of like images too evenly."""
     sides = np.random.default_rng(seed).permutation(count) % 2
     sums, done = np.zeros((2, encoder.dimensions + 1, encoder.dimensions + 1)), 0
-    for batch in batched(ahead(lambda cell: decode(cell, encoder), images.draw(count, seed))):
+    for batch in batched(ahead(lambda cell: decode(cell, encoder), images.draw(count, seed)), BATCH, strict=False):
         embeddings, own = encoder.embed_media(batch).numpy(), sides[done : done + len(batch)]
         sums += [moments(embeddings[own == side]) for side in (0, 1)]
         progress(f"embed {images.name}", done := done + len(batch), count, "images")

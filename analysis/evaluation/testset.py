@@ -1,7 +1,7 @@
 """A benchmark: media with captions or with labels."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import batched, chain
 from typing import Any
 
 import datasets
@@ -12,7 +12,7 @@ from accelerate.utils import gather_object
 from torch.nn.functional import normalize
 from xxhash import xxh3_128_intdigest
 
-from reelset.analysis.evaluation.encoder import Encoder, Kind, batched
+from reelset.analysis.evaluation.encoder import BATCH, Encoder, Kind
 from reelset.analysis.evaluation.external import decode, load_split, media_column, undecoded
 from reelset.analysis.evaluation.retrieval import Scores, retrieval, zero_shot
 from reelset.analysis.evaluation.spelling import parse
@@ -108,7 +108,8 @@ class TestSet:
 
     def _embed(self, encoder: Encoder, rows: list[int], progress: Progress) -> Iterator[torch.Tensor]:
         done = 0
-        for batch in batched(ahead(lambda row: decode(self._media[row][self._column], encoder), rows)):
+        decoded = ahead(lambda row: decode(self._media[row][self._column], encoder), rows)
+        for batch in batched(decoded, BATCH, strict=False):
             yield encoder.embed_media(batch)
             progress(f"score {self.name}", done := done + len(batch), len(rows), "rows")
 

@@ -11,6 +11,8 @@ import numpy as np
 from av.filter import Graph
 from av.video.reformatter import ColorTrc
 
+from reelset.loaders.graphs import filter_chain
+
 BT709, UNSPECIFIED, BT470BG, SMPTE170M = 1, 2, 5, 6  # FFmpeg's numbers for colour matrices
 LIMITED, FULL = 1, 2
 _MATRIX_NAMES = {BT709: "bt709", BT470BG: "bt470bg", SMPTE170M: "smpte170m", UNSPECIFIED: "bt470bg"}
@@ -139,15 +141,7 @@ def render(
 
 
 def filter_graph(look: Look, steps: list[tuple[str, str | None]]) -> Graph:
-    graph = Graph()
-    graph.threads = 1
-    first = graph.add(
-        "buffer",
-        f"video_size={look.width}x{look.height}:pix_fmt={look.format}:time_base={Fraction(1, 1_000_000)}:"
-        f"colorspace={look.matrix}:range={look.range}",
-    )
-    graph.link_nodes(first, *(graph.add(*step) for step in steps), graph.add("buffersink")).configure()
-    return graph
+    return filter_chain(look.width, look.height, look.format, look.matrix, look.range, steps)
 
 
 @lru_cache(maxsize=6)

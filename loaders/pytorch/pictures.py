@@ -10,6 +10,7 @@ from av.filter import Graph
 from PIL import Image
 from torchvision.transforms.v2 import functional
 
+from reelset.loaders.graphs import filter_chain
 from reelset.loaders.pytorch.frames import uniform_frames
 from reelset.loaders.pytorch.store import Store
 
@@ -51,16 +52,12 @@ class Pictures:
     def _scaler(self, frame: av.VideoFrame) -> Graph:
         """Crops before it scales, and converts colours only at the final size."""
         width, height = self._scaled(frame.width, frame.height)
-        source = f"video_size={frame.width}x{frame.height}:pix_fmt={frame.format.name}:time_base=1"
-        steps = [("buffer", f"{source}:colorspace={frame.colorspace}:range={frame.color_range}")]
+        steps = []
         if self.size and self.crop:
             steps.append(("crop", "x={0}:y={1}:w={2}:h={2}:exact=1".format(*_square(frame.width, frame.height))))
             width = height = self.size
         steps += [("scale", f"{width}:{height}:flags=bilinear:threads=1"), ("format", "rgb24")]
-        graph = Graph()
-        graph.threads = 1
-        graph.link_nodes(*(graph.add(*step) for step in steps), graph.add("buffersink")).configure()
-        return graph
+        return filter_chain(frame.width, frame.height, frame.format.name, frame.colorspace, frame.color_range, steps)
 
     def _scaled(self, width: int, height: int) -> tuple[int, int]:
         short = min(width, height)
