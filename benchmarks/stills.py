@@ -4,7 +4,7 @@
 
 The cost is the processor time spent in scores, filters and examples, over all the rest of one default extraction of
 FOLDER. FILE is a CSV table with the columns `file` (under DIR), `time` (seconds) and `label`: `good`, or what is wrong
-with the still. Stills are taken as the `frame` config takes them.
+with the still. Stills are taken as the `frame` config takes them, unless a column `config` says `audio-image-text`.
 """
 
 import argparse
@@ -67,24 +67,28 @@ def cost(folder):
     against(f"Added to {rest:.1f} s of extraction", spent.total() / rest, 0.1)
 
 
-def flaws(path, times):
+def flaws(path, times, configs):
     with Source(str(path), RECIPE.limits, lambda: None) as source:
         video = consumer.Video.open("", RECIPE.extract, source, None, None)
         pictures = video.reader.pictures()
         picture = next(pictures)
-        for seconds in times:
+        for seconds, config in zip(times, configs, strict=True):
             while picture.end <= ticks(seconds) + SLACK:
                 picture = next(pictures)
-            yield still_flaw(still_scores(keyframes.frame_image(video, picture)), RECIPE.extract.filters)
+            still = (
+                pairs.pair_image(video, picture) if config == pairs.CONFIG else [keyframes.frame_image(video, picture)]
+            )
+            yield still_flaw(still_scores(*still), RECIPE.extract.filters)
 
 
 def quality(labels, root):
     with labels.open(encoding="utf-8-sig", newline="") as file:
-        stills = sorted((row["file"], float(row["time"]), row["label"]) for row in csv.DictReader(file))
+        rows = list(csv.DictReader(file))
+    stills = sorted((row["file"], float(row["time"]), row.get("config", ""), row["label"]) for row in rows)
     total, kept = Counter(label for *_, label in stills), Counter()
     for name, group in groupby(stills, lambda still: still[0]):
-        _, times, own = zip(*group, strict=True)
-        kept.update(label for label, flaw in zip(own, flaws(root / name, times), strict=True) if not flaw)
+        _, times, configs, own = zip(*group, strict=True)
+        kept.update(label for label, flaw in zip(own, flaws(root / name, times, configs), strict=True) if not flaw)
     print(f"{len(stills)} stills. Kept: " + ", ".join(f"{label} {kept[label]}/{total[label]}" for label in total))
     print(f"Bad before filtering: {1 - total['good'] / len(stills):.1%}")
     against("Bad among the kept", 1 - kept["good"] / kept.total(), 0.02)

@@ -23,7 +23,7 @@ _COLUMNS = {
     "frames": "The number of frames in the clip.",
     "has_audio": "Whether the clip has sound.",
     "sharpness": "How abrupt the still's sharpest edges are, from 0 to 1.",
-    "plain_colour": "The share of the still that has one colour.",
+    "plain_colour": "How far the still is one colour or a smooth shading, from 0 to 1.",
     "text_cover": "The share of the still that writing covers.",
     "brightness": "The picture's mean brightness, from 0 (black) to 1 (white).",
     "motion": "The picture's mean change in half a second, from 0 (still) to 1.",

@@ -60,9 +60,12 @@ class Heads(nn.Module):
 
 
 class Network(nn.Module):
-    def __init__(self, features, heads):
+    """The mean of several sets of heads. On footage unlike the examples, each errs in other places."""
+
+    def __init__(self, features, panel):
         super().__init__()
-        self.features, self.heads = features, heads
+        self.features, self.panel = features, nn.ModuleList(panel)
 
     def forward(self, colours, edges):
-        return self.heads(edges, *self.features(colours))
+        features = self.features(colours)
+        return sum(heads(edges, *features) for heads in self.panel) / len(self.panel)

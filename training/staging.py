@@ -21,7 +21,7 @@ class Example(NamedTuple):
     image: np.ndarray
     blur: np.ndarray  # the least and the most that the subject's can be, in pixels
     boxes: np.ndarray | None  # of writing, where they are known
-    most_cover: float = 1
+    cover: tuple[float, float] = (0, 1)  # the least and the most writing
 
 
 class Examples:
@@ -45,7 +45,7 @@ class Examples:
             *(np.concatenate([each[name] for each in given]) for name in ("colours", "edges")),
             np.log([each.blur for each in made], dtype=np.float32),
             np.stack([unknown if each.boxes is None else _shrunk(each.boxes, cells) for each in made]),
-            np.float32([each.most_cover for each in made]),
+            np.float32([each.cover for each in made]),
         )
 
     def _any(self, items):
@@ -57,7 +57,8 @@ class Examples:
         blur = np.array([np.interp(grade, GRADES, each) for each in (LEAST, MOST)]) if grades_blur else ANY
         if (scale := min(size) / SIDE) < 1:
             blur = np.array([max(0.3, blur[0] * scale), blur[1]])
-        return Example(self._view(image, size, 0.85), blur, None, 0.05 if grades_blur else 1)
+        cover = (0, 0.05) if grades_blur else (0.15, 1) if flaw == "text" and grade >= 2 else (0, 1)
+        return Example(self._view(image, size, 0.85), blur, None, cover)
 
     def _wordless(self, size):
         """Bent, mirrored and harshly lit details of pictures. Too few pictures show all that is no writing."""
@@ -96,11 +97,28 @@ class Examples:
         knots = dice.normal(0, self._any([0, 4, 20]), (dice.integers(1, 4), dice.integers(1, 4), 1))
         return cv2.resize((colour + knots * np.ones(3)).astype(np.float32), size, interpolation=cv2.INTER_CUBIC)
 
+    def _card(self, size):
+        """What titles stand on: a backdrop, at times with a vignette, a faint pattern or a second field."""
+        dice, image = self.dice, self._backdrop(size)
+        x, y = np.meshgrid(*(np.linspace(-1, 1, side, dtype="f4") * side / size[1] for side in size))
+        if dice.random() < 0.3:
+            image *= np.exp(-(x**2 + y**2) * dice.uniform(0.05, 0.4))[..., None]
+        if dice.random() < 0.25:
+            count = dice.uniform(8, 40)
+            waves = self._any([np.maximum(np.cos(count * x), np.cos(count * y)), np.cos(count * np.arctan2(x, y))])
+            image += (waves > dice.uniform(0, 0.95))[..., None] * np.float32(dice.normal(0, 14))
+        if dice.random() < 0.2:
+            field = np.hypot(x - dice.normal(0, 2), y - dice.normal(0, 2)) < dice.uniform(0.8, 2.5)
+            image += (self._backdrop(size) - image) * cv2.GaussianBlur(np.float32(field), (3, 3), 0.6)[..., None]
+        return image
+
     def _shape(self, size):
         """A smooth random outline near the middle."""
         dice, turns = self.dice, np.linspace(0, 2 * np.pi, 60)
         wobble = sum(dice.normal(0, 0.25 / waves) * np.cos(waves * turns + dice.uniform(0, 7)) for waves in range(2, 9))
         radii = dice.uniform(0.08, 0.6) * np.exp(wobble)[:, None] * dice.uniform(0.75, 1.3, 2)
+        if dice.random() < 0.15:  # a ball or a plate, which is no badge
+            radii = dice.uniform(0.12, 0.45) * min(size) / np.array(size)
         points = (dice.normal(0.5, 0.13, 2) + radii * np.c_[np.cos(turns), np.sin(turns)]) * size
         return cv2.fillPoly(np.zeros(size[::-1], np.uint8), [points.astype(np.int32)], 255, cv2.LINE_AA) / np.float32(
             255
@@ -131,10 +149,10 @@ class Examples:
 
     def _staged(self, size):
         dice = self.dice
-        is_plain = dice.random() < 0.22
+        is_plain = dice.random() < 0.26
         lens, behind = self._lens(0.55)
-        scene = self._backdrop(size) if is_plain else self._sharp(size)
-        for _ in range(0 if is_plain else self._any([0, 0, 0, 0, 1, 1, 2])):
+        scene = self._card(size) if is_plain else self._sharp(size)
+        for _ in range(0 if is_plain else self._any([0, 0, 0, 1, 1, 2])):
             self._add_prop(scene)
         image = lens(scene).copy()
         blurs = [behind]
@@ -155,11 +173,13 @@ class Examples:
         blur = np.hypot(SHARP, [min(blurs), max(blurs)])
         boxes, is_bare = np.zeros(size[::-1], np.float32), is_plain and not has_subject
         if is_bare:
-            blur = np.array([3, 20])
+            blur = ANY if cv2.Laplacian(image, -1).max() > 8 else np.array([3, 20])
         if dice.random() < (0.85 if is_bare else 0.3):
             boxes = write(image, self.pen, self._sharp(size))
             if is_bare or boxes.mean() > 0.12:
                 blur = np.array([SHARP[0], 1 if is_bare else blur[1]])
+                if dice.random() < 0.08:  # words that fly in
+                    image, blur = cv2.blur(image, (dice.integers(3, 12), 1)), ANY
         return Example(image, blur, boxes)
 
     def _add_prop(self, scene):

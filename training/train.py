@@ -22,7 +22,8 @@ from torch.nn import functional
 from reelset.builder.filters.network import SIDE, WEIGHTS, cell_weights, inputs, pooled
 
 BATCH = 32
-CAUTION = 3  # how much more it costs to see writing in a picture that has none
+PANEL = 2  # sets of heads. Each makes a still's scores about 8% dearer
+CAUTION = 3  # how much more it costs to see false writing in a picture that should be kept
 
 
 class Batches(torch.utils.data.IterableDataset):
@@ -41,13 +42,17 @@ class Batches(torch.utils.data.IterableDataset):
             yield [each.half() for each in (edges, *features(colours), *truth)]
 
 
-def losses(maps, blurs, boxes, most_covers):
-    blur, cover = pooled(maps, torch.from_numpy(cell_weights(*maps.shape[2:])))
-    weights = (boxes >= 0) * (1 + CAUTION * (boxes.amax((1, 2), keepdim=True) == 0))
+def losses(maps, blurs, boxes, covers):
+    blur, cover = pooled(maps, middle := torch.from_numpy(cell_weights(*maps.shape[2:])))
+    is_good = (boxes * middle).mean((1, 2), keepdim=True) < 0.07
+    weights = (boxes >= 0) * (1 + CAUTION * (is_good & (boxes == 0)))
     cells = functional.binary_cross_entropy(maps[:, 2], boxes.clamp(0, 1), weights, reduction="none")
-    missed = (blurs[:, 0] - blur).relu() + (blur - blurs[:, 1]).relu()
-    blur_loss = functional.smooth_l1_loss(missed, torch.zeros_like(missed), beta=0.1)
-    return torch.stack([blur_loss, 3 * cells.mean(), 5 * (cover - most_covers).relu().mean()])
+    blur_loss = functional.smooth_l1_loss(_outside(blur, blurs), torch.zeros_like(blur), beta=0.1)
+    return torch.stack([blur_loss, 3 * cells.mean(), 5 * _outside(cover, covers).mean()])
+
+
+def _outside(values, bounds):
+    return (bounds[:, 0] - values).relu() + (values - bounds[:, 1]).relu()
 
 
 def train(heads, batches, epochs):
@@ -68,11 +73,11 @@ def train(heads, batches, epochs):
     return heads.eval()
 
 
-def save(heads, path):
+def save(panel, path):
     example = {name: torch.from_numpy(each) for name, each in inputs(np.zeros((SIDE, SIDE, 3), np.uint8)).items()}
     sides = {name: {2: f"{name}_down", 3: f"{name}_across"} for name in (*example, "maps")}
     names = {"input_names": list(example), "output_names": ["maps"], "dynamic_axes": sides}
-    network = Network(Features(), heads).eval()
+    network = Network(Features(), panel).eval()
     torch.onnx.export(network, tuple(example.values()), path, opset_version=17, dynamo=False, **names)
 
 
@@ -82,12 +87,13 @@ def main():
         parser.add_argument(name, type=Path)
     parser.add_argument("-o", "--output", type=Path, default=WEIGHTS)
     parser.add_argument("--examples", type=int, default=100_000, help="each takes 35 kB of memory")
-    parser.add_argument("--epochs", type=int, default=3)
+    parser.add_argument("--epochs", type=int, default=2, help="more make it worse on real footage")
     options = parser.parse_args()
     torch.manual_seed(0)
     made = torch.utils.data.DataLoader(Batches(options), batch_size=None, num_workers=os.cpu_count())
     batches = [[each.clone() for each in batch] for batch in islice(made, options.examples // BATCH)]
-    save(train(Heads().to(memory_format=torch.channels_last), batches, options.epochs), options.output)
+    panel = [train(Heads().to(memory_format=torch.channels_last), batches, options.epochs) for _ in range(PANEL)]
+    save(panel, options.output)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Scores of a still. Each is taken at a fixed size, so that it means the same at any resolution."""
 
 import math
+from functools import cache
 
 import cv2
 import numpy as np
@@ -8,7 +9,8 @@ import numpy as np
 from reelset.builder.filters.network import cell_weights, maps_of, pooled, resized, seen_size
 
 _HALF_SHARP = 0.67  # pixels of blur. One pixel, where a viewer starts to mind, then scores 0.31
-_SHADING = 17, 17  # pixels, in a picture that is 80 high
+_UNSEEN, _CLEAR = 6, 32  # levels of contrast to the backdrop, at which a pixel starts to show and shows fully
+_SAMPLED = 13  # one pixel in so many is enough to find the backdrop. A prime, so that they form no columns
 
 
 def still_scores(image: np.ndarray, source_side: int | None = None) -> dict[str, float]:
@@ -28,14 +30,23 @@ def still_scores(image: np.ndarray, source_side: int | None = None) -> dict[str,
 
 
 def _plain_colour(image: np.ndarray) -> float:
-    """The share of pixels close to the median colour, or to a smooth shading of it.
+    """The chance that two pixels both lie on the backdrop: one colour, with any smooth shading.
 
-    Close is narrower in the dark, where night scenes live.
+    A pixel counts as far as it fails to stand out, so that a faded scene is plain and a small clear subject is not.
     """
-    colour = np.median(image[::3, ::3].reshape(-1, 3), axis=0)
-    tolerance = min(12, 4 + colour.max() / 16)
-    near = cv2.inRange(image, colour - tolerance, colour + tolerance)
-    levels, (low, high) = image.astype(np.float32), np.array([colour - 3 * tolerance, colour + 3 * tolerance], "f4")
-    shading = cv2.blur(levels.clip(low, high), _SHADING)
-    shaded = cv2.inRange(cv2.absdiff(levels, shading), (0, 0, 0), (tolerance / 3,) * 3)
-    return cv2.countNonZero(near | shaded) / near.size
+    levels, terms = image.reshape(-1, 3).T.astype(np.float32, order="C"), _shading_terms(*image.shape[:2])
+    some_levels, some_terms = levels[:, ::_SAMPLED].copy(), terms[:, ::_SAMPLED].astype(np.float64)
+    backdrop = np.median(some_levels, axis=1, keepdims=True)
+    for _ in range(3):  # least squares that heed a pixel less, the further it lay from the last fit
+        weighted = some_terms / (1 + (abs(some_levels - backdrop).max(axis=0) / 10) ** 2)
+        shading = np.linalg.solve(weighted @ some_terms.T, weighted @ some_levels.T).T
+        backdrop = shading @ some_terms
+    contrast = abs(levels - shading.astype(np.float32) @ terms).max(axis=0)
+    return (1 - ((contrast - _UNSEEN) / (_CLEAR - _UNSEEN)).clip(0, 1).mean()) ** 2
+
+
+@cache
+def _shading_terms(height: int, width: int) -> np.ndarray:
+    """Of a cubic surface, for each pixel."""
+    y, x = np.meshgrid(np.linspace(-1, 1, height), np.linspace(-1, 1, width), indexing="ij")
+    return np.array([(x**i * y**j).ravel() for i in range(4) for j in range(4 - i)], np.float32)

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from reelset.builder import status
 from reelset.builder.filters.examples import MOST
 from reelset.builder.filters.stills import still_scores
-from support.photographs import SIZE, out_of_focus, photograph, shaken, shallow, titled, with_sign, written
+from support.photographs import SIZE, logo, out_of_focus, photograph, shaken, shallow, titled, wall, with_sign, written
 from support.render import render
 from support.rows import contents, rows
 
@@ -25,6 +25,8 @@ CASES = {
     "subtitles": (lambda: written(photograph("rocket"), [230, 255]), None),
     "a cat's eyes": (lambda: photograph("chelsea"), None),
     "a sign": (lambda: with_sign(photograph("astronaut")), None),
+    "subtitles under round eyes": (lambda: written(photograph("chelsea"), [230, 255]), None),
+    "a small subject on a wall": (lambda: wall(100), None),
     "grass": (lambda: photograph("grass"), None),
     "gravel": (lambda: photograph("gravel"), None),
     "bricks": (lambda: photograph("brick"), None),
@@ -39,6 +41,9 @@ CASES = {
         lambda: written(np.linspace(90, 140, 270, dtype=np.uint8).repeat(480 * 3).reshape(270, 480, 3), [255]),
         "plain colour",
     ),
+    "a speck on a wall": (lambda: wall(30), "plain colour"),
+    "faded": (lambda: photograph("astronaut") // 12 + 120, "plain colour"),
+    "logo": (logo, "covered in text"),
     "credits": (lambda: written(photograph("rocket"), range(30, 250, 24)), "covered in text"),
     "title": (lambda: titled(photograph("grass") // 2), "covered in text"),
     "slide": (lambda: written(np.full((270, 480, 3), 240, np.uint8), range(60, 220, 30), (0, 0, 0)), "covered in text"),
@@ -68,7 +73,7 @@ def uncurated(reelset, sources):
 @pytest.mark.parametrize("config", [PAIRS, "frame"])
 def test_bad_stills_are_dropped_and_counted(curated, config):
     assert {row["source"] for row in rows(curated, config)} == {f"{n}.mp4" for n, (_, why) in CASES.items() if not why}
-    assert status(curated).dropped[config] == {"blurred": 3, "plain colour": 2, "covered in text": 3}
+    assert status(curated).dropped[config] == {"blurred": 3, "plain colour": 4, "covered in text": 4}
 
 
 def test_no_curation_keeps_them_and_changes_no_other_row(curated, uncurated):

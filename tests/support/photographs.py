@@ -53,6 +53,21 @@ def titled(image):
     return cv2.putText(image.copy(), "Far North", (85, 155), cv2.FONT_HERSHEY_DUPLEX, 2, (250, 220, 90), 4, cv2.LINE_AA)
 
 
+def wall(side):
+    """Unevenly lit, with a dark picture of this side in the middle."""
+    x, y = np.meshgrid(*(np.linspace(-1, 1, count) for count in SIZE))
+    image = (170 + 35 * x - 45 * x**2 - 25 * y**2)[..., None] * (1, 0.95, 0.85)
+    image[135 - side // 2 : 135 + side // 2, 240 - side // 2 : 240 + side // 2] = (
+        photograph("coffee", (side, side)) // 2
+    )
+    return image.astype(np.uint8)
+
+
+def logo():
+    image = cv2.circle(np.full((270, 480, 3), (20, 60, 170), np.uint8), (240, 135), 70, (255,) * 3, -1, cv2.LINE_AA)
+    return cv2.putText(image, "TV", (196, 158), cv2.FONT_HERSHEY_DUPLEX, 2.2, (20, 60, 170), 6, cv2.LINE_AA)
+
+
 def with_sign(image):
     """A card that someone holds up near the middle."""
     card = cv2.putText(np.full((70, 90, 4), 215, np.uint8), "EXIT", (8, 46), cv2.FONT_HERSHEY_DUPLEX, 1, (30,) * 4, 2)
