@@ -87,7 +87,7 @@ def main():
         parser.add_argument(name, type=Path)
     parser.add_argument("-o", "--output", type=Path, default=WEIGHTS)
     parser.add_argument("--examples", type=int, default=100_000, help="each takes 35 kB of memory")
-    parser.add_argument("--epochs", type=int, default=2, help="more make it worse on real footage")
+    parser.add_argument("--epochs", type=int, default=2)
     options = parser.parse_args()
     torch.manual_seed(0)
     made = torch.utils.data.DataLoader(Batches(options), batch_size=None, num_workers=os.cpu_count())
