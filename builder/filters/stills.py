@@ -33,15 +33,17 @@ def _plain_colour(image: np.ndarray) -> float:
     """The chance that two pixels both lie on the backdrop: one colour, with any smooth shading.
 
     A pixel counts as far as it fails to stand out, so that a faded scene is plain and a small clear subject is not.
+    In the dark, where night scenes live, it takes as little as a quarter of the contrast to stand out.
     """
     levels, terms = image.reshape(-1, 3).T.astype(np.float32, order="C"), _shading_terms(*image.shape[:2])
     some_levels, some_terms = levels[:, ::_SAMPLED].copy(), terms[:, ::_SAMPLED].astype(np.float64)
     backdrop = np.median(some_levels, axis=1, keepdims=True)
+    gain = max(1, 128 / (32 + backdrop.max()))
     for _ in range(3):  # least squares that heed a pixel less, the further it lay from the last fit
         weighted = some_terms / (1 + (abs(some_levels - backdrop).max(axis=0) / 10) ** 2)
         shading = np.linalg.solve(weighted @ some_terms.T, weighted @ some_levels.T).T
         backdrop = shading @ some_terms
-    contrast = abs(levels - shading.astype(np.float32) @ terms).max(axis=0)
+    contrast = gain * abs(levels - shading.astype(np.float32) @ terms).max(axis=0)
     return (1 - ((contrast - _UNSEEN) / (_CLEAR - _UNSEEN)).clip(0, 1).mean()) ** 2
 
 

@@ -21,6 +21,8 @@ PAIRS = "audio-image-text"
 CASES = {
     "sharp": (lambda: photograph("astronaut"), None),
     "night": (lambda: photograph("coffee") // 6, None),
+    "a cat at night": (lambda: photograph("chelsea") // 6, None),
+    "dusk": (lambda: photograph("rocket") // 3, None),
     "shallow focus": (lambda: shallow(photograph("chelsea")), None),
     "subtitles": (lambda: written(photograph("rocket"), [230, 255]), None),
     "a cat's eyes": (lambda: photograph("chelsea"), None),
@@ -42,6 +44,7 @@ CASES = {
         "plain colour",
     ),
     "a speck on a wall": (lambda: wall(30), "plain colour"),
+    "dark grain": (lambda: np.random.default_rng(0).integers(36, 44, (270, 480, 3), np.uint8), "plain colour"),
     "faded": (lambda: photograph("astronaut") // 12 + 120, "plain colour"),
     "logo": (logo, "covered in text"),
     "credits": (lambda: written(photograph("rocket"), range(30, 250, 24)), "covered in text"),
@@ -73,7 +76,7 @@ def uncurated(reelset, sources):
 @pytest.mark.parametrize("config", [PAIRS, "frame"])
 def test_bad_stills_are_dropped_and_counted(curated, config):
     assert {row["source"] for row in rows(curated, config)} == {f"{n}.mp4" for n, (_, why) in CASES.items() if not why}
-    assert status(curated).dropped[config] == {"blurred": 3, "plain colour": 4, "covered in text": 4}
+    assert status(curated).dropped[config] == {"blurred": 3, "plain colour": 5, "covered in text": 4}
 
 
 def test_no_curation_keeps_them_and_changes_no_other_row(curated, uncurated):
