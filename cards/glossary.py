@@ -22,7 +22,7 @@ _COLUMNS = {
     "height": "The picture's height in pixels.",
     "frames": "The number of frames in the clip.",
     "has_audio": "Whether the clip has sound.",
-    "sharpness": "How abrupt the still's sharpest edges are, from 0 to 1.",
+    "sharpness": "How sharp the still is, from 0 to 1.",
     "plain_colour": "How far the still is one colour or a smooth shading, from 0 to 1.",
     "text_cover": "The share of the still that writing covers.",
     "brightness": "The picture's mean brightness, from 0 (black) to 1 (white).",
